@@ -1,5 +1,59 @@
 """Landmark alignment for small devices."""
 
-from scralign._errors import InputError, ScralignError
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["InputError", "ScralignError"]
+from scralign._errors import (
+    AccessError,
+    InputError,
+    IntegrityError,
+    JobError,
+    ModelError,
+    NotFoundError,
+    ScralignError,
+    ServiceError,
+    UnreachableError,
+)
+
+if TYPE_CHECKING:
+    from scralign._aligner import Aligner, Face
+    from scralign._client import Client, Job
+    from scralign._runtime import kernel_target
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AccessError",
+    "Aligner",
+    "Client",
+    "Face",
+    "InputError",
+    "IntegrityError",
+    "Job",
+    "JobError",
+    "ModelError",
+    "NotFoundError",
+    "ScralignError",
+    "ServiceError",
+    "UnreachableError",
+    "kernel_target",
+]
+
+# Loaded on first use: aligning should not wait for httpx, nor `scralign --help` for NumPy.
+_HOMES = {
+    "Aligner": "_aligner",
+    "Face": "_aligner",
+    "Client": "_client",
+    "Job": "_client",
+    "kernel_target": "_runtime",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'scralign' has no attribute {name!r}")
+        return getattr(import_module(f"scralign.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,138 @@
+// The cascade's inner steps, for training. It learns from the very pixels that devices compute.
+// Shapes are complex arrays in the image frame. sdk/scralign/_runtime.pyi documents each call.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <complex>
+#include <stdexcept>
+
+#include "cascade.h"
+#include "error.h"
+
+namespace nb = nanobind;
+
+namespace {
+
+using Complex = std::complex<float>;
+template <typename T, int... Shape>
+using Array = nb::ndarray<T, nb::shape<Shape...>, nb::c_contig, nb::device::cpu>;
+using Images = Array<const uint8_t, -1, -1, -1>;
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+scr::Model parse(const nb::bytes& file) {
+  try {
+    return scr::read_model(file.c_str(), file.size());
+  } catch (const scr::Error& error) {
+    throw std::invalid_argument(error.message);
+  }
+}
+
+// A model whose last stage is the one in training. Each call has its own working memory.
+class Sampler {
+ public:
+  explicit Sampler(const nb::bytes& file) : model_(parse(file)) {}
+
+  void advance(Images images, Array<const Complex, -1, -1, 2> poses,
+               Array<Complex, -1, -1, 2, -1> states) const {
+    check_states(images, states);
+    require(poses.shape(0) == states.shape(0) && poses.shape(1) == states.shape(1),
+            "one pose for each state");
+    scr::Cascade cascade(model_, scr::chosen_kernels());
+    for (size_t i = 0; i < states.shape(0) * states.shape(1); ++i) {
+      const Complex scale = poses.data()[2 * i], shift = poses.data()[2 * i + 1];
+      Complex* const state = states.data() + 2 * i * points();
+      cascade.start({scale.real(), scale.imag(), {shift.real(), shift.imag()}});
+      for (const scr::Stage& stage : model_.stages) {
+        if (!stage.reuses_canvas) copy_shape(cascade.shape().data(), state);
+        if (&stage == &model_.stages.back()) break;
+        if (!stage.reuses_canvas && !cascade.look(frame(images, i / states.shape(1)), stage.view))
+          break;
+        cascade.describe(stage);
+        cascade.regress(stage);
+      }
+      copy_shape(cascade.shape().data(), state + points());
+    }
+  }
+
+  void observe(Images images, Array<const Complex, -1, -1, 2, -1> states,
+               Array<uint8_t, -1, -1, -1> tapes, Array<Complex, -1, -1> steps,
+               Array<Complex, -1, -1, -1> moved) const {
+    check_states(images, states);
+    const scr::Stage& stage = model_.stages.back();
+    const size_t count = states.shape(0) * states.shape(1),
+                 tape_size = static_cast<size_t>(stage.tape_size);
+    require(tapes.size() == count * tape_size && steps.size() == count &&
+                moved.size() == count * points(),
+            "one tape, step and shape for each state");
+    scr::Cascade cascade(model_, scr::chosen_kernels());
+    for (size_t i = 0; i < count; ++i) {
+      const Complex* const state = states.data() + 2 * i * points();
+      copy_shape(state, cascade.shape().data());
+      require(cascade.look(frame(images, i / states.shape(1)), stage.view),
+              "a shape has collapsed");
+      copy_shape(state + points(), cascade.shape().data());
+      for (const scr::Point& point : cascade.shape())
+        require(std::isfinite(point.x + point.y), "a shape is not finite");
+      cascade.describe(stage);
+      cascade.regress(stage);
+      std::memcpy(tapes.data() + i * tape_size, cascade.tape(), tape_size);
+      steps.data()[i] = {cascade.canvas_to_image().a, cascade.canvas_to_image().b};
+      copy_shape(cascade.shape().data(), moved.data() + i * points());
+    }
+  }
+
+ private:
+  size_t points() const { return model_.mean_shape.size(); }
+
+  void copy_shape(const void* from, void* to) const {
+    std::memcpy(to, from, points() * sizeof(Complex));
+  }
+
+  template <typename States>
+  void check_states(const Images& images, const States& states) const {
+    require(states.shape(0) == images.shape(0) && states.shape(3) == points(),
+            "states must match the images and the model");
+    require(images.shape(1) > 0 && images.shape(2) > 0 && images.shape(2) <= SCR_MAX_IMAGE_SIDE,
+            "unusable image size");
+  }
+
+  static scr::Frame frame(const Images& images, size_t index) {
+    const int height = static_cast<int>(images.shape(1)), width = static_cast<int>(images.shape(2));
+    return {images.data() + index * images.shape(1) * images.shape(2), width, height, width};
+  }
+
+  scr::Model model_;
+};
+
+constexpr int kPatchSide = scr::kSiftWindow + 2;
+
+void describe_patches(Array<const uint8_t, -1, kPatchSide, kPatchSide> patches,
+                      Array<uint8_t, -1, scr::kDescriptorBytes> sift,
+                      Array<uint8_t, -1, scr::kBasiftSide * scr::kBasiftSide> bins) {
+  require(sift.shape(0) == patches.shape(0) && bins.shape(0) == patches.shape(0),
+          "one result for each patch");
+  scr::Buffer memory(scr::Plane::bytes(kPatchSide, kPatchSide));
+  const scr::Plane plane(memory.data(), kPatchSide, kPatchSide);
+  const scr::Point centre{kPatchSide / 2, kPatchSide / 2};
+  for (size_t i = 0; i < patches.shape(0); ++i) {
+    for (int y = 0; y < kPatchSide; ++y) std::memcpy(plane.row(y), &patches(i, y, 0), kPatchSide);
+    scr::chosen_kernels().describe_sift(plane, centre, &sift(i, 0));
+    scr::chosen_kernels().bin_orientations(plane, centre, &bins(i, 0));
+  }
+}
+
+}  // namespace
+
+void bind_training(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  // A converted output array would be a copy, and the results would be lost.
+  const auto exact = nb::arg().noconvert();
+  nb::class_<Sampler>(module, "Sampler")
+      .def(nb::init<const nb::bytes&>())
+      .def("advance", &Sampler::advance, exact, exact, exact, Unlocked())
+      .def("observe", &Sampler::observe, exact, exact, exact, exact, exact, Unlocked());
+  module.def("describe_patches", describe_patches, exact, exact, exact, Unlocked());
+}

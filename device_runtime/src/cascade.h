@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "canvas.h"
+
+namespace scr {
+
+// Runs a model's stages, and holds all the memory that takes. The model must outlive it.
+class Cascade {
+ public:
+  Cascade(const Model& model, const Kernels& kernels);
+
+  void align(const Frame& frame, const Similarity& box_to_image);
+
+  // The steps of `align`, which training takes one at a time.
+  void start(const Similarity& box_to_image);
+  // Draws the canvas on which the current shape is upright. False if the shape has collapsed or
+  // flown off, which only a damaged model brings about.
+  bool look(const Frame& frame, const View& view);
+  void describe(const Stage& stage);
+  void regress(const Stage& stage);
+
+  std::vector<Point>& shape() { return shape_; }  // image frame
+  const std::vector<float>& expected_errors() const { return expected_errors_; }
+  float confidence() const { return confidence_; }
+  const Similarity& canvas_to_image() const { return canvas_to_image_; }
+  const uint8_t* tape() const { return tape_.data(); }
+  Canvas& canvas() { return canvas_; }
+
+ private:
+  void judge(const float* quality);
+
+  const Model& model_;
+  const Kernels& kernels_;
+  Canvas canvas_;
+  Similarity canvas_to_image_{};
+  std::vector<Point> shape_, canvas_shape_;
+  Buffer tape_;
+  std::vector<float> results_, expected_errors_;
+  float confidence_ = 0;
+};
+
+}  // namespace scr

@@ -1,0 +1,81 @@
+// The hot loops. Each is written once in kernels/, over the primitives in simd/, and compiled for
+// every target by a target_*.cpp file.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "geometry.h"
+#include "model.h"
+#include "pixels.h"
+
+namespace scr {
+
+// Working memory of a warp onto any canvas whose longer side is at most `side`.
+struct WarpScratch {
+  // The second pass of a warp steps at most this far, in pixels of the first pass's result.
+  static constexpr double kMaxStep = 2.5;
+
+  explicit WarpScratch(int side)
+      : line(SCR_MAX_IMAGE_SIDE * 4 + 128),
+        first(Plane::bytes(3 * side, 3 * side)),
+        second(Plane::bytes(3 * side, 3 * side)) {}
+
+  Buffer line, first, second;
+};
+
+// Eight orientation strengths for each cell of 2x2 canvas pixels, inside a border of zeros.
+struct GradientMap {
+  static constexpr int kBorder = 4;
+  static constexpr int kCellBytes = 8;
+
+  uint8_t* data;
+  int columns, rows, stride;
+
+  GradientMap() = default;
+  GradientMap(uint8_t* memory, const Plane& canvas)
+      : data(memory + kBorder * (stride_for(canvas.width) + kCellBytes)),
+        columns(canvas.width / 2),
+        rows(canvas.height / 2),
+        stride(stride_for(canvas.width)) {}
+
+  static constexpr int stride_for(int width) {
+    return (round_up(width / 2, 16) + 2 * kBorder) * kCellBytes;
+  }
+  static constexpr size_t bytes(int width, int height) {
+    return static_cast<size_t>(stride_for(width)) * static_cast<size_t>(height / 2 + 2 * kBorder);
+  }
+
+  uint8_t* cell(int column, int row) const { return data + row * stride + column * kCellBytes; }
+};
+
+// Points are in pixels of the plane, or of the plane that the map was made from, and are finite.
+// Every descriptor is kDescriptorBytes activations. Gradients read one pixel around a plane.
+struct Kernels {
+  const char* name;
+  // Low-pass filters as it shrinks, and repeats the frame's edge outward.
+  void (*warp)(const Frame& frame, const Similarity& canvas_to_image, WarpScratch& scratch,
+               const Plane& canvas);
+  void (*halve)(const Plane& plane, const Plane& half);
+  void (*map_gradients)(const Plane& plane, const GradientMap& map);
+  void (*describe_gradients)(const GradientMap& map, Point point, uint8_t* descriptor);
+  void (*describe_sift)(const Plane& plane, Point point, uint8_t* descriptor);
+  // SIFT's orientation bin of each pixel of the 16x16 patch.
+  void (*bin_orientations)(const Plane& plane, Point point, uint8_t* bins);
+  void (*describe_basift)(const uint8_t* bins, const uint8_t* sign_table, uint8_t* descriptor);
+  void (*run_block)(const Block& block, uint8_t* tape, float* results);
+};
+
+// Each is null where the processor, or the build, lacks the target.
+const Kernels* portable_kernels();
+const Kernels* avx2_kernels();
+
+// Fastest first.
+std::vector<const Kernels*> available_kernels();
+const Kernels& chosen_kernels();
+
+}  // namespace scr

@@ -1,0 +1,19 @@
+// Included once for each target, inside its namespace and after its primitives.
+
+#include "shuffle.h"
+// What the others build on comes first.
+#include "basift.h"
+#include "gradients.h"
+#include "regressor.h"
+#include "sift.h"
+#include "warp.h"
+
+constexpr Kernels kKernels{kTargetName,
+                           warp,
+                           halve,
+                           map_gradients,
+                           describe_gradients,
+                           describe_sift,
+                           bin_orientations,
+                           describe_basift,
+                           run_block};

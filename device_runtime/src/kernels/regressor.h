@@ -1,0 +1,32 @@
+inline F32 to_activation(F32 value) {
+  return min(max(value, splat(0.0f)), splat(float{kMaxActivation}));
+}
+
+// The clamp to 0..127 is the ReLU. A linear layer's biases centre its outputs in that range.
+void run_block(const Block& source, uint8_t* tape, float* results) {
+  const Block block = source;
+  const uint8_t* const inputs = tape + block.input;
+  const uint8_t* panel = block.panels;
+  for (int first = 0; first < block.output_count;
+       first += kPanelWidth, panel += block.panel_bytes()) {
+    const int8_t* weights = reinterpret_cast<const int8_t*>(panel);
+    I32 low = splat(int32_t{0}), high = low;
+    for (int i = 0; i < block.input_count; i += 16) {
+#pragma GCC unroll 4
+      for (int j = 0; j < 16; j += 4, weights += 4 * kPanelWidth) {
+        low = dot4(low, inputs + i + j, weights);
+        high = dot4(high, inputs + i + j, weights + 32);
+      }
+    }
+    const float* const scales = reinterpret_cast<const float*>(weights);
+    const float* const biases = scales + kPanelWidth;
+    const F32 a = add(mul(to_float(low), load(scales)), load(biases));
+    const F32 b = add(mul(to_float(high), load(scales + 8)), load(biases + 8));
+    if (block.is_final) {
+      store(a, results + block.output + first);
+      store(b, results + block.output + first + 8);
+    } else {
+      store_as_bytes(to_activation(a), to_activation(b), tape + block.output + first);
+    }
+  }
+}

@@ -1,0 +1,204 @@
+// A rotation and scaling as two passes that only ever blend whole rows, with a transpose between.
+// Each pass rescales vertically and slides each row sideways, so every load is contiguous and the
+// low-pass filter and the colour conversion come almost free. A pixel-by-pixel warp needs a gather
+// for each pixel, and a blurred copy of the image besides.
+
+using Fixed = int64_t;  // pixels, with 16 bits of fraction
+constexpr Fixed kOnePixel = 1 << 16;
+constexpr int kTaps = 4;
+constexpr int kFullWeight = 64;
+
+inline Fixed to_fixed(double pixels) { return static_cast<Fixed>(pixels * kOnePixel); }
+
+// Output row r is centred on y + r * y_step, and its first pixel is at x + r * x_step. The x are
+// in pixels of rows that have been halved in length `halvings` times.
+struct Pass {
+  Fixed y, y_step, x, x_step;
+  int halvings;
+};
+
+struct Taps {
+  const uint8_t* rows[kTaps];
+  int weights[kTaps];
+};
+
+// A box filter as tall as the step. Past three rows it is sampled, so that time stays bounded.
+class RowFilter {
+ public:
+  explicit RowFilter(Fixed step)
+      : span_(std::max(kOnePixel, step < 0 ? -step : step)),
+        weight_per_pixel_(kFullWeight * kOnePixel * kOnePixel / span_) {}
+
+  Taps at(const Frame& frame, Fixed centre, ptrdiff_t offset) const {
+    Taps taps;
+    const Fixed top = centre - span_ / 2 + kOnePixel / 2;
+    int covered = 0;
+    for (int i = 0; i < kTaps; ++i) {
+      Fixed row = (top >> 16) + i;
+      if (span_ <= (kTaps - 1) * kOnePixel) {
+        const Fixed reach = (((row + 1) * kOnePixel - top) * weight_per_pixel_ + (1LL << 31)) >> 32;
+        taps.weights[i] = static_cast<int>(std::min<Fixed>(reach, kFullWeight)) - covered;
+        covered += taps.weights[i];
+      } else {
+        row = (top + span_ * (2 * i + 1) / (2 * kTaps)) >> 16;
+        taps.weights[i] = kFullWeight / kTaps;
+      }
+      taps.rows[i] =
+          frame.data + std::clamp<Fixed>(row, 0, frame.height - 1) * frame.stride + offset;
+    }
+    return taps;
+  }
+
+ private:
+  Fixed span_, weight_per_pixel_;
+};
+
+inline U8 round_weighted(I16 low, I16 high) {
+  const I16 one_64th = splat(int16_t{32768 / kFullWeight});
+  return narrow_halves(scale_down(low, one_64th), scale_down(high, one_64th));
+}
+
+inline U8 blend_at(const Taps& taps, int x) {
+  const U8 a = load(taps.rows[0] + x), b = load(taps.rows[1] + x);
+  const U8 c = load(taps.rows[2] + x), d = load(taps.rows[3] + x);
+  const int* w = taps.weights;
+  return round_weighted(
+      add(weigh_pairs(zip_low(a, b), w[0], w[1]), weigh_pairs(zip_low(c, d), w[2], w[3])),
+      add(weigh_pairs(zip_high(a, b), w[0], w[1]), weigh_pairs(zip_high(c, d), w[2], w[3])));
+}
+
+// Reads exactly `count` bytes of each row: the rows may be the caller's.
+inline void blend_rows(const Taps taps, int count, uint8_t* out) {
+  if (count >= 32) {
+    for (int x = 0; x < count - 32; x += 32) store(blend_at(taps, x), out + x);
+    store(blend_at(taps, count - 32), out + count - 32);
+    return;
+  }
+  for (int x = 0; x < count; ++x) {
+    int sum = kFullWeight / 2;
+    for (int i = 0; i < kTaps; ++i) sum += taps.rows[i][x] * taps.weights[i];
+    out[x] = static_cast<uint8_t>(sum / kFullWeight);
+  }
+}
+
+template <int PixelBytes>
+inline void convert_to_luma(const uint8_t* pixels, uint32_t weights, int count, uint8_t* out) {
+  for (int x = 0; x < count; x += 32)
+    store(load_luma<PixelBytes>(pixels + x * PixelBytes, weights), out + x);
+}
+
+// Means of 2x2 pixels; of 2x1 if the two rows are the same.
+inline void halve_rows(const uint8_t* upper, const uint8_t* lower, int out_count, uint8_t* out) {
+  for (int x = 0; x < out_count; x += 32) {
+    I16 means[2];
+    for (int i = 0; i < 2; ++i) {
+      const I16 sums = add(weigh_pairs(load(upper + 2 * x + 32 * i), 1, 1),
+                           weigh_pairs(load(lower + 2 * x + 32 * i), 1, 1));
+      means[i] = scale_down(sums, splat(int16_t{32768 / 4}));
+    }
+    store(narrow(means[0], means[1]), out + x);
+  }
+}
+
+void halve(const Plane& plane, const Plane& half) {
+  for (int y = 0; y < half.height; ++y)
+    halve_rows(plane.row(2 * y), plane.row(2 * y + 1), half.width, half.row(y));
+}
+
+// Writes `count` grey pixels, from column `start` of the halved row.
+inline void fetch_row(const Frame& frame, const RowFilter& filter, Fixed y, Fixed start, int count,
+                      int halvings, uint8_t* line, uint8_t* out) {
+  const int last_column = (frame.width - 1) >> halvings;
+  const int first = static_cast<int>(std::clamp<Fixed>(start, 0, last_column));
+  const int last = static_cast<int>(std::clamp<Fixed>(start + count - 1, 0, last_column));
+  const int before = static_cast<int>(std::clamp<Fixed>(first - start, 0, count - 1));
+  int pixels = std::min((last + 1) << halvings, frame.width) - (first << halvings);
+
+  uint8_t* const inside = out + before;
+  uint8_t* const grey = halvings ? line : inside;
+  blend_rows(filter.at(frame, y, (first << halvings) * frame.pixel_bytes),
+             pixels * frame.pixel_bytes, frame.pixel_bytes == 1 ? grey : line);
+  if (frame.pixel_bytes == 3) convert_to_luma<3>(line, frame.luma_weights, pixels, grey);
+  if (frame.pixel_bytes == 4) convert_to_luma<4>(line, frame.luma_weights, pixels, grey);
+  for (int left = halvings; left > 0; --left) {
+    if (pixels % 2) line[pixels] = line[pixels - 1];
+    pixels = (pixels + 1) / 2;
+    halve_rows(line, line, pixels, left == 1 ? inside : line);
+  }
+  if (pixels < count) {
+    std::memset(out, inside[0], before);
+    std::memset(inside + pixels, inside[pixels - 1], count - before - pixels);
+  }
+}
+
+inline void slide_row(uint8_t* row, int count, Fixed x) {
+  const int next = static_cast<int>(((x & (kOnePixel - 1)) * kFullWeight + kOnePixel / 2) >> 16);
+  for (int i = 0; i < count; i += 32) {
+    const U8 a = load(row + i), b = load(row + i + 1);
+    store(round_weighted(weigh_pairs(zip_low(a, b), kFullWeight - next, next),
+                         weigh_pairs(zip_high(a, b), kFullWeight - next, next)),
+          row + i);
+  }
+}
+
+inline void resample_rows(const Frame frame, const Pass pass, uint8_t* line, const Plane out) {
+  const RowFilter filter(pass.y_step);
+  for (int r = 0; r < out.height; ++r) {
+    fetch_row(frame, filter, pass.y + r * pass.y_step, (pass.x + r * pass.x_step) >> 16,
+              out.width + 1, pass.halvings, line, out.row(r));
+  }
+  // A loop of its own: loading across two stores that are still in flight would stall.
+  for (int r = 0; r < out.height; ++r) slide_row(out.row(r), out.width, pass.x + r * pass.x_step);
+}
+
+inline void transpose(const Plane from, const Plane to) {
+  for (int y = 0; y < from.height; y += 16) {
+    for (int x = 0; x < from.width; x += 32) {
+      U8 tile[16];
+#pragma GCC unroll 16
+      for (int i = 0; i < 16; ++i) tile[i] = load(from.row(y + i) + x);
+      transpose_halves<4>(tile);
+#pragma GCC unroll 16
+      for (int i = 0; i < 16; ++i) store_halves(tile[i], to.row(x + i) + y, to.row(x + 16 + i) + y);
+    }
+  }
+}
+
+void warp(const Frame& frame, const Similarity& canvas_to_image, WarpScratch& scratch,
+          const Plane& canvas) {
+  // The passes need the canvas's `down` axis within 45 degrees of the image's vertical. For a face
+  // on its side the canvas's axes swap roles, which saves the last transpose.
+  const double a = canvas_to_image.a, b = canvas_to_image.b;
+  const bool upright = std::fabs(a) >= std::fabs(b);
+  const int across_count = upright ? canvas.width : canvas.height;
+  const int down_count = upright ? canvas.height : canvas.width;
+  const double across_x = upright ? a : -b, across_y = upright ? b : a;
+  const double down_x = upright ? -b : a, down_y = upright ? a : b;
+
+  const double shear = across_y / down_y;
+  double step = across_x - down_x * shear;
+  int halvings = 0;
+  for (; std::fabs(step) > WarpScratch::kMaxStep; step /= 2) ++halvings;
+  const double reduction = 1 << halvings;
+
+  // Where the canvas's origin lies in the first pass's result, with room for the filter.
+  const double length = across_count - 1;
+  const double origin_column = 1 + std::max(0.0, -step * length);
+  const double origin_row = std::max(0.0, -shear * length);
+  const Plane sheared(scratch.first.data(), static_cast<int>(std::fabs(step) * length) + 4,
+                      down_count + static_cast<int>(std::fabs(shear) * length) + 1);
+  const double left = canvas_to_image.shift.x - down_x * origin_row - (reduction - 1) / 2;
+  resample_rows(
+      frame,
+      {to_fixed(canvas_to_image.shift.y - down_y * origin_row), to_fixed(down_y),
+       to_fixed(left / reduction - origin_column), to_fixed(down_x / reduction), halvings},
+      scratch.line.data(), sheared);
+
+  const Plane turned(scratch.second.data(), sheared.height, sheared.width);
+  transpose(sheared, turned);
+  const Plane result = upright ? Plane(scratch.first.data(), down_count, across_count) : canvas;
+  resample_rows(turned.frame(),
+                {to_fixed(origin_column), to_fixed(step), to_fixed(origin_row), to_fixed(shear), 0},
+                scratch.line.data(), result);
+  if (upright) transpose(result, canvas);
+}

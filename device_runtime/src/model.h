@@ -1,0 +1,80 @@
+// A loaded model. docs/model-format.md describes the file.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "buffer.h"
+#include "geometry.h"
+
+namespace scr {
+
+constexpr uint32_t kFormatVersion = 1;
+constexpr int kMinPoints = 3, kMaxPoints = 500;
+constexpr int kMaxCanvasSide = 384;
+constexpr int kLevels = 3;
+constexpr int kDescriptorBytes = 128;
+// Activations keep to 7 bits: x86's maddubs saturates above that, and ARM's sdot wants signed.
+constexpr int kMaxActivation = 127;
+// Outputs that a block computes together.
+constexpr int kPanelWidth = 16;
+// The square that a SIFT or BASIFT descriptor needs inside its canvas.
+constexpr int kSiftWindow = 19;
+constexpr int kBasiftSide = 16;
+constexpr size_t kSignTableBytes = kBasiftSide * kBasiftSide * 8 * kDescriptorBytes;
+
+enum class Feature : uint32_t { kGradient, kSift, kBasift };
+
+// One descriptor: around this point, on the canvas halved this many times.
+struct Probe {
+  uint32_t point, level;
+};
+
+// One dense matrix. A stage's blocks read and write a shared tape of activations, so that block
+// sparsity, depth and width are all a matter of offsets.
+struct Block {
+  int input, input_count;
+  int output, output_count;
+  bool is_final;  // writes floats to the stage's results, not bytes to the tape
+  // For each panel: int8 weights[input_count / 4][16][4], float scales[16], float biases[16].
+  const uint8_t* panels;
+
+  size_t panel_bytes() const { return static_cast<size_t>(input_count + 8) * kPanelWidth; }
+};
+
+struct View {
+  int width, height;
+  Similarity box_to_canvas;
+};
+
+struct Stage {
+  View view;
+  bool reuses_canvas;
+  std::vector<Probe> probes;  // their descriptors open the tape
+  int shape_code;             // where on the tape the offsets from the mean shape go
+  float shape_gain;           // activation steps for each canvas pixel of offset
+  int tape_size;
+  std::vector<Block> blocks;
+  // Results: each point's move in canvas pixels; then, at `quality` if that is not zero, the logit
+  // of the confidence and the logarithm of each point's expected error in canvas pixels.
+  int result_count;
+  int quality;
+};
+
+struct Model {
+  Buffer file;  // what the pointers below and in the blocks point into
+  std::string metadata;
+  Feature feature;
+  std::vector<Point> mean_shape;  // box frame
+  // For BASIFT: sign(L) + 1, as [pixel][orientation bin][descriptor byte].
+  const uint8_t* sign_table = nullptr;
+  std::vector<Stage> stages;
+
+  int point_count() const { return static_cast<int>(mean_shape.size()); }
+};
+
+Model read_model_file(const char* path);
+Model read_model(const void* bytes, size_t size);
+
+}  // namespace scr

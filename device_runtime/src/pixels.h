@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "buffer.h"
+#include "geometry.h"
+
+namespace scr {
+
+// Pixels to read: a caller's image, or a plane of ours.
+struct Frame {
+  const uint8_t* data;
+  int width, height;
+  ptrdiff_t stride;
+  int pixel_bytes = 1;
+  // The luma weight of each byte of a colour pixel, in 128ths, the first byte's lowest.
+  uint32_t luma_weights = 0;
+};
+
+// Grey pixels of ours. Kernels may read and write whole vectors past the width, and rows up to
+// the next multiple of 32, so memory for it comes from `bytes`.
+struct Plane {
+  static constexpr int kMargin = 32;
+
+  uint8_t* data;
+  int width, height, stride;
+
+  Plane() = default;
+  Plane(uint8_t* memory, int columns, int rows)
+      : data(memory + stride_for(columns) + kMargin),
+        width(columns),
+        height(rows),
+        stride(stride_for(columns)) {}
+
+  static constexpr int stride_for(int width) { return round_up(width, 32) + 2 * kMargin; }
+  static constexpr size_t bytes(int width, int height) {
+    return static_cast<size_t>(stride_for(width)) * static_cast<size_t>(round_up(height, 32) + 3);
+  }
+
+  uint8_t* row(int y) const { return data + static_cast<ptrdiff_t>(y) * stride; }
+  Frame frame() const { return {data, width, height, stride}; }
+
+  // The top-left pixel of the square nearest to being centred on `point` that fits inside.
+  const uint8_t* window(Point point, int side) const {
+    const auto first = [side](float centre, int size) {
+      const float corner = centre - static_cast<float>(side - 2) / 2;
+      return static_cast<int>(std::clamp(corner, 0.0f, static_cast<float>(size - side)));
+    };
+    return row(first(point.y, height)) + first(point.x, width);
+  }
+
+  // Repeats the edge one pixel outward, for gradients to read.
+  void extend_edges() const {
+    std::memcpy(row(-1), row(0), width);
+    std::memcpy(row(height), row(height - 1), width);
+    for (int y = 0; y < height; ++y) {
+      row(y)[-1] = row(y)[0];
+      row(y)[width] = row(y)[width - 1];
+    }
+  }
+};
+
+}  // namespace scr

@@ -1,0 +1,112 @@
+"""The data set in memory: each face cut out, upright, at one size."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from scralign_service.learning.arrays import Bytes, Indices, Random, Shapes
+from scralign_service.learning.data.dataset import read_annotated_image
+from scralign_service.learning.faces import Faces
+from scralign_service.learning.shapes import bounds, box_poses, fit_similarity
+
+# Box sides of surroundings beyond the mean shape, for the first stage and for stray starts.
+_CONTEXT = 0.55
+_MAX_BYTES = 1_500_000_000
+_BACKGROUND_CROPS = 2048
+
+
+@dataclass(frozen=True)
+class Crops:
+    images: Bytes
+    """(N, side, side), grey."""
+    shapes: Shapes
+    """(N, P), in crop pixels."""
+    poses: Shapes
+    """(N, 2): each box's top edge as a vector, and its centre, in crop pixels."""
+    box_pixels: float
+    """The side of a typical box in a crop."""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    @property
+    def side(self) -> int:
+        return int(self.images.shape[1])
+
+    def select(self, rows: Indices) -> Self:
+        return replace(
+            self, images=self.images[rows], shapes=self.shapes[rows], poses=self.poses[rows]
+        )
+
+    def shrunk(self, box_pixels: float) -> Self:
+        """At no more than about this resolution."""
+        side = round(self.side * box_pixels / self.box_pixels)
+        if side > 0.75 * self.side:
+            return self
+        factor = side / self.side
+        images = np.empty((len(self), side, side), np.uint8)
+        for image, out in zip(self.images, images, strict=True):
+            cv2.resize(image, (side, side), out, interpolation=cv2.INTER_AREA)
+        nudge = (factor - 1) * (0.5 + 0.5j)
+        poses = self.poses * factor + np.array([0, nudge], np.complex64)
+        return replace(
+            self,
+            images=images,
+            shapes=self.shapes * factor + nudge,
+            poses=poses,
+            box_pixels=self.box_pixels * factor,
+        )
+
+
+def _cut(image: Bytes, step: complex, origin: complex, out: Bytes) -> None:
+    """Crop pixel z shows the image at origin + step * z."""
+    if (shrink := round(abs(step))) > 1 and min(image.shape) >= shrink:
+        height, width = (size // shrink for size in image.shape)
+        whole = image[: height * shrink, : width * shrink]
+        image = np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
+        step, origin = step / shrink, (origin + 0.5 + 0.5j) / shrink - 0.5 - 0.5j
+    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    cv2.warpAffine(image, matrix, out.shape[::-1], out, flags, cv2.BORDER_REPLICATE)
+
+
+def load_crops(
+    faces: Faces, mean: Shapes, box_pixels: float, on_progress: Callable[[float], None]
+) -> Crops:
+    """Very large data sets get a lower resolution than asked for, so that memory stays bounded."""
+    shapes, poses = faces.shapes, box_poses(faces.boxes)
+    centre, size = bounds(mean)
+    extent = max(size.real, size.imag) + 2 * _CONTEXT
+    side = min(round(extent * box_pixels), math.isqrt(_MAX_BYTES // len(faces)))
+    box_pixels = side / extent
+    turns, shifts = fit_similarity(mean, shapes)
+    steps = turns / box_pixels
+    origins = shifts + turns * centre - steps * (side - 1) * (0.5 + 0.5j)
+    images = np.empty((len(faces), side, side), np.uint8)
+    for index, photo in enumerate(faces.images()):
+        _cut(photo, complex(steps[index, 0]), complex(origins[index, 0]), images[index])
+        on_progress((index + 1) / len(faces))
+    crop_poses = np.hstack([poses[:, :1], poses[:, 1:] - origins]) / steps
+    return Crops(images, (shapes - origins) / steps, crop_poses, box_pixels)
+
+
+def load_backgrounds(
+    paths: Sequence[Path], side: int, rng: Random, on_progress: Callable[[float], None]
+) -> Bytes:
+    """Square pieces of photos that show no face, at random places and sizes."""
+    images = np.empty((_BACKGROUND_CROPS, side, side), np.uint8)
+    chosen = rng.permutation(len(paths))[:_BACKGROUND_CROPS]
+    for turn, index in enumerate(chosen):
+        photo = read_annotated_image(paths[index], "backgrounds", grey=True)
+        height, width = photo.shape
+        for out in images[turn :: len(chosen)]:
+            span = min(height, width) * rng.uniform(0.25, 1)
+            origin = complex(rng.uniform(0, width - span), rng.uniform(0, height - span))
+            _cut(photo, span / side, origin, out)
+        on_progress((turn + 1) / len(chosen))
+    return images

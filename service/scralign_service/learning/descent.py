@@ -1,0 +1,104 @@
+"""Gradient descent on a stream of fresh samples, stopped early by a validation set."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+import numpy as np
+
+from scralign_service.learning.arrays import Bytes, Floats
+from scralign_service.learning.errors import TrainingError
+from scralign_service.learning.network import Network
+
+BATCH_SIZE = 128
+_WEIGHT_DECAY = 0.05
+_WARM_UP = 0.05
+_CHECKS = 12
+# Validation checks in a row without a new best, after which the descent stops.
+_PATIENCE = 6
+
+
+class Lesson(Protocol):
+    """Inputs, and how wrong a network's results for them are."""
+
+    @property
+    def tapes(self) -> Bytes: ...
+
+    def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
+        """The mean loss over those rows, and its gradient."""
+
+
+class AdamW:
+    def __init__(self, parameters: Floats, decayed: int) -> None:
+        """The first `decayed` parameters are subject to weight decay."""
+        self._parameters, self._decayed, self._steps = parameters, decayed, 0
+        self._momentum, self._energy, self._scratch = np.zeros((3, len(parameters)), np.float32)
+
+    def step(self, gradient: Floats, rate: float) -> None:
+        keep_momentum, keep_energy = 0.9, 0.99
+        self._steps += 1
+        # Sums and not averages: their factors are folded into one below, which saves two passes.
+        self._momentum *= keep_momentum
+        self._momentum += gradient
+        self._energy *= keep_energy
+        # The floor also keeps a dead unit's state out of slow subnormal numbers.
+        self._energy += np.square(gradient, out=self._scratch)
+        self._energy += 1e-16
+        np.divide(self._momentum, np.sqrt(self._energy, out=self._scratch), out=self._scratch)
+        self._scratch *= (
+            rate
+            * ((1 - keep_momentum) / (1 - keep_momentum**self._steps))
+            / math.sqrt((1 - keep_energy) / (1 - keep_energy**self._steps))
+        )
+        self._parameters[: self._decayed] *= 1 - rate * _WEIGHT_DECAY
+        self._parameters -= self._scratch
+        if self._steps % 64 == 0:
+            self._momentum[np.abs(self._momentum) < 1e-20] = 0
+
+
+def _batches(lesson: Lesson) -> list[slice]:
+    return [slice(row, row + BATCH_SIZE) for row in range(0, len(lesson.tapes), BATCH_SIZE)]
+
+
+def predict(network: Network, lesson: Lesson) -> Floats:
+    return np.concatenate([network.forward(lesson.tapes[rows]) for rows in _batches(lesson)])
+
+
+def descend(
+    network: Network,
+    lessons: Iterable[Lesson],
+    lesson_count: int,
+    validation: Lesson,
+    peak_rate: float,
+    on_progress: Callable[[float], None],
+) -> float:
+    """Leaves the network with the parameters that did best on `validation`; returns that loss."""
+    optimiser = AdamW(network.parameters, network.weight_count)
+
+    def validate() -> float:
+        return validation.loss(predict(network, validation), slice(None))[0]
+
+    untrained = validate()
+    best_loss, best, stale, checks = math.inf, network.parameters.copy(), 0, 0
+    for index, lesson in enumerate(lessons):
+        batches = _batches(lesson)
+        for position, rows in enumerate(batches):
+            done = (index + (position + 0.5) / len(batches)) / lesson_count
+            loss, gradient = lesson.loss(network.forward(lesson.tapes[rows], training=True), rows)
+            if not loss < 1000 * untrained:
+                raise TrainingError(
+                    f"the loss diverged to {loss:.3g}: lower settings.learning_rate"
+                )
+            network.backward(gradient)
+            optimiser.step(
+                network.gradient, peak_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            )
+        on_progress((index + 1) / lesson_count)
+        if (due := (index + 1) * _CHECKS // lesson_count) > checks:
+            checks, loss, stale = due, validate(), stale + 1
+            if loss < best_loss:
+                best_loss, best, stale = loss, network.parameters.copy(), 0
+            if stale == _PATIENCE:
+                break
+    network.parameters[:] = best
+    return best_loss

@@ -1,0 +1,153 @@
+"""The confidence and the expected errors: a small network on the last stage's activations."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
+from scralign_service.learning.crops import Crops
+from scralign_service.learning.curriculum import Curriculum
+from scralign_service.learning.descent import descend, predict
+from scralign_service.learning.layout import Block, Wiring, padded
+from scralign_service.learning.model_file import Model
+from scralign_service.learning.network import Network
+from scralign_service.learning.sampling import Sampler, prefetched, stray_starts
+
+_HIDDEN_WIDTH = 32
+_EFFORT = 0.3
+_LEARNING_RATE = 2e-3
+_FACES_IN_A_LESSON = 256
+# For each face: starts as in training, starts that often fail, and boxes on something else.
+_USUAL_STARTS, _HARSH_STARTS, _EMPTY_STARTS = 4, 2, 1
+_HARSH_SPREAD = 2.2
+_LESSON_SIZE = _FACES_IN_A_LESSON * (_USUAL_STARTS + _HARSH_STARTS + _EMPTY_STARTS)
+_VALIDATION_FACES = 600
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    tapes: Bytes
+    is_fit: Floats
+    """(N, 1), 0 or 1."""
+    errors: Floats
+    """(N, P), in canvas pixels; NaN where there is no face."""
+
+    def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
+        """Cross-entropy, plus the gamma deviance, whose minimum is at the log of the mean error."""
+        is_fit, errors = self.is_fit[rows], self.errors[rows]
+        logits, log_errors = results[:, :1], results[:, 1 : 1 + errors.shape[1]]
+        has_face = ~np.isnan(errors)
+        log_ratios = np.where(has_face, np.log(errors + 0.05) - log_errors, 0)
+        # Linear past this ratio, so that one wild miss cannot swamp a batch.
+        capped = np.minimum(log_ratios, 2.5)
+        ratios = np.exp(capped)
+        deviance = ratios * (1 + log_ratios - capped) - log_ratios - 1
+        gradient = np.zeros(results.shape, np.float32)
+        gradient[:, :1] = (expit(logits) - is_fit) / len(logits)
+        gradient[:, 1 : 1 + errors.shape[1]] = (1 - ratios) / errors.size
+        return float((np.logaddexp(0, logits) - is_fit * logits).mean() + deviance.mean()), gradient
+
+
+class _QualityLessons:
+    def __init__(self, curriculum: Curriculum, model: Model, backgrounds: Bytes | None) -> None:
+        self._curriculum, self._backgrounds, self._sampler = curriculum, backgrounds, Sampler(model)
+
+    def make(self, rng: Random) -> Verdicts:
+        return self.verdicts(self._curriculum.draw(_FACES_IN_A_LESSON, rng), rng)
+
+    def verdicts(self, crops: Crops, rng: Random) -> Verdicts:
+        spread = self._curriculum.settings.start_spread
+        usual = stray_starts(crops.poses, _USUAL_STARTS, spread, rng)
+        harsh = stray_starts(crops.poses, _HARSH_STARTS, _HARSH_SPREAD, rng)
+        images, starts = crops.images, np.concatenate([usual, harsh], 1)
+        seen = self._sampler.observe(images, self._sampler.advance(images, starts))
+        misses = np.abs(seen.shapes - crops.shapes[:, None])
+        percent = (misses * self._curriculum.percent_per_pixel(crops.shapes)).mean(-1)
+        is_fit = (percent <= self._curriculum.scheme.failure_threshold).reshape(-1, 1)
+        errors = (misses / np.abs(seen.steps)).reshape(len(is_fit), -1)
+
+        images, starts = self._without_a_face(crops, rng)
+        empty = self._sampler.observe(images, self._sampler.advance(images, starts))
+        tapes = np.concatenate(
+            [each.tapes.reshape(-1, each.tapes.shape[-1]) for each in (seen, empty)]
+        )
+        padding = ((0, len(tapes) - len(is_fit)), (0, 0))
+        order = rng.permutation(len(tapes))
+        return Verdicts(
+            tapes[order],
+            np.pad(is_fit.astype(np.float32), padding)[order],
+            np.pad(errors, padding, constant_values=np.nan)[order],
+        )
+
+    def _without_a_face(self, crops: Crops, rng: Random) -> tuple[Bytes, Shapes]:
+        size = (len(crops), _EMPTY_STARTS)
+        if self._backgrounds is None:
+            # Boxes far too small for the face, around the crop's rim.
+            images, sides = crops.images, crops.box_pixels * rng.uniform(0.2, 0.4, size)
+            offsets = 0.4 * np.exp(2j * np.pi * rng.random(size))
+        else:
+            images = self._backgrounds[rng.integers(len(self._backgrounds), size=len(crops))]
+            sides = images.shape[1] * rng.uniform(0.25, 0.6, size)
+            offsets = 0.15 * np.exp(2j * np.pi * rng.random(size))
+        centres = images.shape[1] * (0.5 + 0.5j + offsets)
+        return images, np.stack([sides, centres], -1).astype(np.complex64)
+
+
+def _calibration(results: Floats, verdicts: Verdicts) -> tuple[Floats, Floats]:
+    """A scale and shift for each result: the network is surer on the faces that it trained on."""
+    logits, is_fit = results[:, 0].astype(float), verdicts.is_fit[:, 0]
+
+    def cost(line: Floats) -> float:
+        scaled = line[0] * logits + line[1]
+        # The pull toward no change matters when the few held-out faces separate perfectly.
+        return float(
+            (np.logaddexp(0, scaled) - is_fit * scaled).sum() + 10 * ((line - [1, 0]) ** 2).sum()
+        )
+
+    scale, shift = np.ones(results.shape[1]), np.zeros(results.shape[1])
+    scale[0], shift[0] = minimize(cost, [1, 0]).x
+    if is_fit.any():
+        errors = verdicts.errors[is_fit > 0]
+        shift[1:] = math.log(
+            errors.mean() / np.exp(results[is_fit > 0, 1 : 1 + errors.shape[1]]).mean()
+        )
+    return scale, shift
+
+
+def add_quality_head(
+    model: Model,
+    curriculum: Curriculum,
+    backgrounds: Bytes | None,
+    rng: Random,
+    on_progress: Callable[[float], None],
+) -> Model:
+    stage = model.stages[-1]
+    inputs, first_result = stage.layout.wiring.final.inputs, stage.result_count
+    hidden = slice(stage.tape_size, stage.tape_size + _HIDDEN_WIDTH)
+    results = slice(first_result, first_result + padded(1 + len(model.mean_shape)))
+    wiring = Wiring([[Block(inputs, hidden)]], Block(hidden, results), hidden.stop, [inputs])
+
+    teacher = _QualityLessons(curriculum, model, backgrounds)
+    held_out = curriculum.validation
+    validation = teacher.verdicts(
+        held_out.select(np.arange(_VALIDATION_FACES) % len(held_out)), rng
+    )
+    typical = teacher.make(rng).tapes
+    network = Network(wiring, typical, rng, linear=False)
+    count = max(4, math.ceil(curriculum.sample_count(_EFFORT) / _LESSON_SIZE))
+    descend(
+        network,
+        prefetched(teacher.make, count, rng),
+        count,
+        validation,
+        _LEARNING_RATE,
+        on_progress,
+    )
+
+    blocks = network.quantised(typical, *_calibration(predict(network, validation), validation))
+    judged = replace(stage, blocks=[*stage.blocks, *blocks], quality=first_result)
+    return replace(model, stages=[*model.stages[:-1], judged])

@@ -1,0 +1,82 @@
+"""Monte Carlo starts, and what the runtime sees from them."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from scralign import _runtime
+from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
+from scralign_service.learning.model_file import Model
+
+T = TypeVar("T")
+
+# The farthest starts, at a spread of 1: in box sides, in log scale and in radians.
+_SHIFT, _ZOOM, _ROLL = 0.17, 0.3, math.radians(55)
+
+
+def stray_starts(poses: Shapes, count: int, spread: float, rng: Random) -> Shapes:
+    """(N, count, 2) poses around each of (N, 2). Half stay near, as most real boxes do."""
+    size = (len(poses), count)
+
+    def draw(limit: float, reach: Floats) -> Floats:
+        return spread * limit * reach * rng.uniform(-1, 1, size)
+
+    reach = np.where(rng.random(size) < 0.5, 0.35, 1)
+    turn = np.exp(draw(_ZOOM, reach) + 1j * draw(_ROLL, np.where(rng.random(size) < 0.5, 0.25, 1)))
+    shift = draw(_SHIFT, reach) + 1j * draw(_SHIFT, reach)
+    side, centre = poses[:, :1], poses[:, 1:]
+    return np.stack([side * turn, centre + side * shift], -1).astype(np.complex64)
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Of the last stage, for M images with S starts each."""
+
+    tapes: Bytes
+    """(M, S, tape size)"""
+    steps: Shapes
+    """(M, S, 1): one canvas pixel to the right, in the image frame."""
+    shapes: Shapes
+    """(M, S, P), after the stage; unmoved if it has no weights yet."""
+
+
+class Sampler:
+    """The runtime, stopped before the model's last stage or just after it."""
+
+    def __init__(self, model: Model) -> None:
+        self._native = _runtime.Sampler(model.to_bytes())
+        self._point_count = len(model.mean_shape)
+        self._tape_size = model.stages[-1].tape_size
+
+    def advance(self, images: Bytes, starts: Shapes) -> Shapes:
+        """States (M, S, 2, P): the shape that the last canvas is drawn for, and the current one."""
+        states = np.empty((*starts.shape[:2], 2, self._point_count), np.complex64)
+        self._native.advance(images, starts, states)
+        return states
+
+    def observe(self, images: Bytes, states: Shapes) -> Observations:
+        size = states.shape[:2]
+        tapes = np.empty((*size, self._tape_size), np.uint8)
+        steps = np.empty(size, np.complex64)
+        shapes = np.empty((*size, self._point_count), np.complex64)
+        self._native.observe(images, states, tapes, steps, shapes)
+        return Observations(tapes, steps[..., None], shapes)
+
+
+def prefetched(make: Callable[[Random], T], count: int, rng: Random) -> Iterator[T]:
+    """Makes items ahead on other threads. Each has its own generator, so timing changes nothing."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending = deque(pool.submit(make, child) for child in rng.spawn(min(count, _THREADS)))
+        for index in range(count):
+            item = pending.popleft().result()
+            if index + _THREADS < count:
+                pending.append(pool.submit(make, rng.spawn(1)[0]))
+            yield item
+
+
+_THREADS = 2

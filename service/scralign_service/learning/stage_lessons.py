@@ -1,0 +1,80 @@
+"""What one stage is taught: from where the stages before it end up, the move to the truth."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes, as_points
+from scralign_service.learning.crops import Crops
+from scralign_service.learning.curriculum import Curriculum
+from scralign_service.learning.model_file import Model
+from scralign_service.learning.sampling import Sampler, stray_starts
+
+_FACES_IN_A_LESSON = 256
+_STARTS_FOR_A_FACE = 12
+LESSON_SIZE = _FACES_IN_A_LESSON * _STARTS_FOR_A_FACE
+_VALIDATION_SAMPLES = 1500
+K = dict(lo=1.0, hi=1.5)
+
+
+@dataclass(frozen=True)
+class Moves:
+    tapes: Bytes
+    moves: Shapes
+    """(N, P), in units of `unit` canvas pixels."""
+    percent: Floats
+    """(N, 1): the error that one such unit makes."""
+
+    def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
+        """The normalised mean error itself."""
+        moves, percent = self.moves[rows], self.percent[rows]
+        misses = results.astype(np.float32).view(np.complex64)[:, : moves.shape[1]] - moves
+        distances = np.abs(misses)
+        gradient = np.zeros(results.shape, np.float32)
+        pull = percent / (moves.size * (distances + 1e-3))
+        gradient.view(np.complex64)[:, : moves.shape[1]] = misses * pull
+        return float((distances * percent).mean()), gradient
+
+
+class StageLessons:
+    def __init__(self, curriculum: Curriculum, model: Model, rng: Random) -> None:
+        """The model's last stage is the one to teach, and has no weights."""
+        self._curriculum, self._sampler = curriculum, Sampler(model)
+        self._handover = curriculum.settings.handover if len(model.stages) > 1 else 0
+        self.unit = 1.0
+        crops = curriculum.validation
+        count = math.ceil(_VALIDATION_SAMPLES / len(crops))
+        starts = stray_starts(crops.poses, count, curriculum.settings.start_spread, rng)
+        states = self._sampler.advance(crops.images, starts)
+        # Networks learn best when their targets are about 1.
+        self.unit = max(
+            float(np.abs(as_points(self._moves(crops, states, rng).moves)).mean()), 0.01
+        )
+        self.validation = self._moves(crops, states, rng)
+
+    def make(self, rng: Random) -> Moves:
+        crops = self._curriculum.draw(_FACES_IN_A_LESSON, rng)
+        borrowed = round(_STARTS_FOR_A_FACE * self._handover)
+        spread = self._curriculum.settings.start_spread
+        starts = stray_starts(crops.poses, _STARTS_FOR_A_FACE - borrowed, spread, rng)
+        states = self._sampler.advance(crops.images, starts)
+
+        # Earlier stages half remember these faces, so their residuals here are too small and too
+        # predictable. Another face's residual, enlarged, is more like an unseen face's.
+        truth = crops.shapes[:, None, None]
+        residuals = (states - truth).reshape(-1, *states.shape[2:])
+        size = (len(crops), borrowed)
+        growth = rng.uniform(K["lo"], K["hi"], (*size, 1, 1)).astype(np.float32)
+        others = truth + growth * residuals[rng.integers(len(residuals), size=size)]
+        return self._moves(crops, np.concatenate([states, others], 1), rng)
+
+    def _moves(self, crops: Crops, states: Shapes, rng: Random) -> Moves:
+        seen = self._sampler.observe(crops.images, states)
+        steps = seen.steps * np.float32(self.unit)
+        moves = (crops.shapes[:, None] - seen.shapes) / steps
+        percent = np.abs(steps) * self._curriculum.percent_per_pixel(crops.shapes)
+        order = rng.permutation(percent.size)
+        return Moves(
+            *(part.reshape(percent.size, -1)[order] for part in (seen.tapes, moves, percent))
+        )

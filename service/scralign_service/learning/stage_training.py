@@ -1,0 +1,49 @@
+"""Fits one more stage onto a cascade."""
+
+import math
+from collections.abc import Callable
+
+from scralign_service.learning.arrays import Random
+from scralign_service.learning.curriculum import Curriculum
+from scralign_service.learning.descent import descend
+from scralign_service.learning.layout import StageLayout
+from scralign_service.learning.model_file import Model, Stage
+from scralign_service.learning.network import Network
+from scralign_service.learning.ridge import fit_ridge
+from scralign_service.learning.sampling import prefetched
+from scralign_service.learning.stage_lessons import LESSON_SIZE, StageLessons
+
+_DROPOUT = 0.1
+# Least squares uses each sample fully, where a descent takes one small step for it.
+_RIDGE_SAMPLE_SHARE = 0.2
+
+
+def train_stage(
+    model: Model,
+    layout: StageLayout,
+    curriculum: Curriculum,
+    rng: Random,
+    on_progress: Callable[[float], None],
+) -> tuple[Stage, float]:
+    """The stage, and the validation error after it from stray starts."""
+    settings = curriculum.settings
+    teacher = StageLessons(curriculum, model.followed_by(Stage(layout)), rng)
+    samples = curriculum.sample_count(settings.stages[len(model.stages)].effort)
+
+    if settings.regressor == "dense":
+        count = math.ceil(samples * _RIDGE_SAMPLE_SHARE / LESSON_SIZE)
+        lessons = prefetched(teacher.make, count, rng)
+        block, error = fit_ridge(
+            layout.wiring.final, lessons, count, teacher.validation, teacher.unit, on_progress
+        )
+        return Stage(layout, [block]), error
+
+    count = math.ceil(samples / LESSON_SIZE)
+    typical = teacher.make(rng).tapes
+    dropout = 0 if settings.linear else _DROPOUT
+    network = Network(layout.wiring, typical, rng, linear=settings.linear, dropout=dropout)
+    lessons = prefetched(teacher.make, count, rng)
+    error = descend(
+        network, lessons, count, teacher.validation, settings.learning_rate, on_progress
+    )
+    return Stage(layout, network.quantised(typical, teacher.unit)), error

@@ -1,0 +1,140 @@
+"""The whole job: a data set in, a model file and its report out."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import scralign
+from scralign_service.learning.arrays import Random
+from scralign_service.learning.basift import learn_sign_table
+from scralign_service.learning.crops import load_backgrounds, load_crops
+from scralign_service.learning.curriculum import OVERSAMPLING, Curriculum
+from scralign_service.learning.data import Dataset
+from scralign_service.learning.errors import TrainingError
+from scralign_service.learning.evaluation import evaluate_faces
+from scralign_service.learning.layout import lay_out_cascade
+from scralign_service.learning.model_file import Model
+from scralign_service.learning.progress import Progress, Steps
+from scralign_service.learning.quality import add_quality_head
+from scralign_service.learning.recipe import Recipe
+from scralign_service.learning.stage_training import train_stage
+from scralign_service.learning.task import Task, define_task
+from scralign_service.learning.worst_fits import draw_worst_fits
+
+# The weight in the progress bar of each of the five steps that are no stage.
+_MINOR_STEP = 0.1
+_MAX_FAILURE_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    model: bytes
+    report: dict[str, Any]
+    worst_fits: bytes
+    """A JPEG. It shows training data, so it is not part of the model file."""
+
+
+def train(
+    dataset: Dataset,
+    recipe: Recipe,
+    *,
+    validation: Dataset | None = None,
+    backgrounds: Sequence[Path] = (),
+    on_progress: Callable[[Progress], None] | None = None,
+) -> TrainedModel:
+    """The same arguments give the same file. An exception in `on_progress` stops the job."""
+    began = time.monotonic()
+    rng = np.random.default_rng(recipe.seed)
+    task = define_task(dataset, validation, recipe, rng)
+    steps = Steps(
+        sum(stage.effort for stage in task.settings.stages) + 5 * _MINOR_STEP, on_progress
+    )
+    # Sampling has threads of its own, and a threaded BLAS sums in an order that depends on the machine.
+    with threadpool_limits(1):
+        model, stage_errors = _fit(task, backgrounds, rng, steps)
+
+    aligner = scralign.Aligner(model.to_bytes())
+    evaluation = evaluate_faces(
+        aligner, task.validation, task.scheme, steps.begin("Evaluating", _MINOR_STEP)
+    )
+    report = evaluation.summary() | {"stage_nme": stage_errors}
+    _check_learned(report, len(task.training))
+
+    timings = {
+        "align_us": report.pop("align_us"),
+        "training_seconds": round(time.monotonic() - began, 1),
+    }
+    metadata = {
+        "scheme": task.stored_scheme(),
+        "licence": task.settings.licence or dataset.licence,
+        "provenance": {
+            "scralign": scralign.__version__,
+            "preset": recipe.preset,
+            "seed": recipe.seed,
+            "settings": task.settings.model_dump(exclude={"licence"}),
+            "training_faces": len(task.training),
+            "background_images": len(backgrounds),
+        },
+        # Without the timings, which would make equal models differ.
+        "report": report,
+    }
+    file = replace(model, metadata=metadata).to_bytes()
+    return TrainedModel(
+        file, report | timings | {"size_bytes": len(file)}, draw_worst_fits(evaluation)
+    )
+
+
+def _fit(
+    task: Task, background_paths: Sequence[Path], rng: Random, steps: Steps
+) -> tuple[Model, list[float]]:
+    settings, mean = task.settings, task.mean_shape
+    layouts = lay_out_cascade(settings, task.scheme, mean)
+    finest = max(layout.view.box_pixels for layout in layouts)
+    training, held_out = (
+        load_crops(
+            faces, mean, OVERSAMPLING * finest, steps.begin(f"Reading {name} images", _MINOR_STEP)
+        )
+        for name, faces in (("training", task.training), ("validation", task.validation))
+    )
+    curriculum = Curriculum(training, held_out, task.scheme, settings)
+    on_background = steps.begin("Reading backgrounds", _MINOR_STEP)
+    backgrounds = (
+        load_backgrounds(background_paths, 2 * finest, rng, on_background)
+        if background_paths
+        else None
+    )
+
+    model = Model(settings.feature, mean)
+    if settings.feature == "basift":
+        patch_source = training.images if backgrounds is None else backgrounds
+        model = replace(model, sign_table=learn_sign_table(patch_source, rng))
+
+    errors: list[float] = []
+    for number, layout in enumerate(layouts, 1):
+        so_far = f", error {errors[-1]:.2f}% so far" if errors else ""
+        on_stage = steps.begin(
+            f"Stage {number} of {len(layouts)}{so_far}", settings.stages[number - 1].effort
+        )
+        box_pixels = max(each.view.box_pixels for each in layouts[:number])
+        stage, error = train_stage(model, layout, curriculum.for_canvas(box_pixels), rng, on_stage)
+        model = model.followed_by(stage)
+        errors.append(round(error, 3))
+    return add_quality_head(
+        model, curriculum, backgrounds, rng, steps.begin("Confidence", _MINOR_STEP)
+    ), errors
+
+
+def _check_learned(report: dict[str, Any], training_faces: int) -> None:
+    if report["failure_rate"] > _MAX_FAILURE_RATE:
+        raise TrainingError(
+            f"the model misses {report['failure_rate']:.0%} of the validation faces by more than"
+            f" {report['failure_threshold']:g}% (mean error {report['nme']:.1f}%), so it was not"
+            f" kept. Check that the points match their images and keep one order; use more than"
+            f" {training_faces} faces or a higher settings.effort; or, if such errors are"
+            " acceptable, raise scheme.failure_threshold"
+        )
