@@ -4,24 +4,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from scralign_service.learning.errors import DataError, describe_fields
 from scralign_service.learning.presets import PRESETS, PresetName
 from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.settings import Settings
-
-
-def describe_problems(error: ValidationError, *parents: str) -> str:
-    return "; ".join(
-        ": ".join(
-            filter(
-                None,
-                [
-                    ".".join(map(str, (*parents, *problem["loc"]))),
-                    problem["msg"].removeprefix("Value error, "),
-                ],
-            )
-        )
-        for problem in error.errors()
-    )
 
 
 class Recipe(BaseModel):
@@ -41,5 +27,12 @@ class Recipe(BaseModel):
         try:
             self.resolved_settings()
         except ValidationError as error:
-            raise ValueError(describe_problems(error, "settings")) from None
+            raise ValueError(describe_fields(error.errors(), "settings")) from None
         return self
+
+
+def parse_recipe(fields: dict[str, Any]) -> Recipe:
+    try:
+        return Recipe.model_validate(fields)
+    except ValidationError as error:
+        raise DataError(describe_fields(error.errors())) from None
