@@ -1,0 +1,18 @@
+"""What the client and the service must agree on."""
+
+# Names of models, data sets and tokens. They appear in URLs and in the names of cached files.
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+# A channel starts with a letter, so that `face@3` is always a version.
+CHANNEL_PATTERN = r"[A-Za-z][A-Za-z0-9._-]{0,63}"
+SHA256_PATTERN = r"[0-9a-f]{64}"
+# A bearer token travels in a header: printable ASCII without spaces.
+TOKEN_PATTERN = r"[!-~]+"
+
+STABLE_CHANNEL = "stable"
+LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
+MAX_LABEL_LENGTH = 64
+
+
+def is_hidden(file_name: str) -> bool:
+    """Whether a file or folder is left out of a data set."""
+    return file_name.startswith(".") or file_name == "__MACOSX"

@@ -1,0 +1,1 @@
+"""Tokens, and the permissions that handlers ask for."""

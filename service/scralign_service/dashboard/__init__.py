@@ -1,0 +1,1 @@
+"""The page that plots frame rates, and the links that open it."""

@@ -1,0 +1,8 @@
+from datetime import datetime
+
+from scralign_service.schemas import View
+
+
+class LinkView(View):
+    path: str
+    expires_at: datetime

@@ -1,0 +1,1 @@
+"""Uploaded data sets: snapshots that never change, and names that point at the newest."""

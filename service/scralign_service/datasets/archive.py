@@ -1,0 +1,119 @@
+"""Unpacks a zip file that nobody has vouched for."""
+
+import hashlib
+import os
+import stat
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from scralign._protocol import is_hidden
+from scralign_service.errors import InvalidError, TooLargeError
+from scralign_service.settings import Settings
+
+MAX_FOLDER_DEPTH = 16
+MAX_NAME_BYTES = 255
+MAX_PATH_BYTES = 512
+# Images and annotations shrink a few times, a bomb a thousand. Small archives are harmless.
+MAX_EXPANSION = 100
+MAX_EXPANSION_APPLIES_FROM_BYTES = 64 * 2**20
+
+_CHUNK_BYTES = 2**20
+_ENCRYPTED_FLAG = 0x1
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    # Of the files' paths and bytes, so that it ignores their order, dates and compression.
+    sha256: str
+    size_bytes: int
+
+
+def unpack(file: IO[bytes], folder: Path, settings: Settings) -> Unpacked:
+    """Write the archive's files into `folder`, without any folders that wrap them all."""
+    packed_bytes = file.seek(0, os.SEEK_END)
+    try:
+        archive = zipfile.ZipFile(file)
+    except (*_ZIP_ERRORS, OSError) as error:
+        raise InvalidError(f"file: is not a zip archive, or is cut short ({error})") from error
+    with archive:
+        entries = _checked_entries(archive, settings)
+        size_bytes = sum(entry.file_size for entry in entries.values())
+        _check_size(size_bytes, packed_bytes, settings)
+        wrapper = os.path.commonpath([path.parent for path in entries])
+        listing = hashlib.sha256()
+        for path, entry in sorted(entries.items()):
+            inner_path = path.relative_to(wrapper)
+            file_sha256 = _extract(archive, entry, folder / inner_path)
+            listing.update(f"{file_sha256}  {inner_path}\n".encode())
+    return Unpacked(listing.hexdigest(), size_bytes)
+
+
+def _checked_entries(
+    archive: zipfile.ZipFile, settings: Settings
+) -> dict[PurePosixPath, zipfile.ZipInfo]:
+    if len(archive.infolist()) > settings.max_archive_entries:
+        raise TooLargeError(
+            f"file: has {len(archive.infolist()):,} entries; "
+            f"the limit is {settings.max_archive_entries:,}"
+        )
+    entries: dict[PurePosixPath, zipfile.ZipInfo] = {}
+    for entry in archive.infolist():
+        # Windows PowerShell writes backslashes, against the zip specification.
+        name = entry.filename.replace("\\", "/")
+        path = PurePosixPath(name)
+        if name.endswith("/") or any(part != ".." and is_hidden(part) for part in path.parts):
+            continue
+        if objection := "occurs twice" if path in entries else _objection(entry, path):
+            raise InvalidError(f"{entry.filename[:MAX_PATH_BYTES]!r}: {objection}")
+        entries[path] = entry
+    if not entries:
+        raise InvalidError("file: the archive holds no files")
+    return entries
+
+
+def _objection(entry: zipfile.ZipInfo, path: PurePosixPath) -> str | None:
+    if not path.parts or path.is_absolute() or ".." in path.parts:
+        return "points outside the archive's folder"
+    if len(path.parts) > MAX_FOLDER_DEPTH + 1:
+        return f"is more than {MAX_FOLDER_DEPTH} folders deep"
+    longest_name = max(len(part.encode()) for part in path.parts)
+    if longest_name > MAX_NAME_BYTES or len(str(path).encode()) > MAX_PATH_BYTES:
+        return f"has a name over {MAX_NAME_BYTES} bytes or a path over {MAX_PATH_BYTES}"
+    if stat.S_IFMT(entry.external_attr >> 16) not in (0, stat.S_IFREG):
+        return "is a link or a special file; only plain files are accepted"
+    if entry.flag_bits & _ENCRYPTED_FLAG:
+        return "is encrypted"
+    # zipfile stops these two at the declared size, but inflates bzip2 and LZMA without bound.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "uses a compression other than deflate"
+    if entry.header_offset < 0:
+        return "is damaged (it starts before the archive does)"
+    return None
+
+
+def _check_size(size_bytes: int, packed_bytes: int, settings: Settings) -> None:
+    if size_bytes > settings.max_unpacked_bytes:
+        raise TooLargeError(
+            f"file: unpacks to {size_bytes:,} bytes; the limit is {settings.max_unpacked_bytes:,}"
+        )
+    if size_bytes > max(MAX_EXPANSION * packed_bytes, MAX_EXPANSION_APPLIES_FROM_BYTES):
+        raise TooLargeError(f"file: unpacks to more than {MAX_EXPANSION} times its size")
+
+
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(entry) as source, target.open("xb") as copy:
+            while chunk := source.read(_CHUNK_BYTES):
+                digest.update(chunk)
+                copy.write(chunk)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise InvalidError(f"{entry.filename!r}: clashes with another entry's path") from error
+    except _ZIP_ERRORS as error:
+        raise InvalidError(f"{entry.filename!r}: is damaged ({error})") from error
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Training jobs: a durable queue, and a child process for each training."""

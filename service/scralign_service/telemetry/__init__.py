@@ -1,0 +1,1 @@
+"""Timing histograms from devices, merged by addition."""
