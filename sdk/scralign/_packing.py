@@ -1,0 +1,51 @@
+"""A data set as the zip file that the service takes."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from scralign._errors import InputError
+from scralign._protocol import is_hidden
+
+
+@contextmanager
+def open_as_zip(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        if path.is_dir():
+            with tempfile.TemporaryFile() as file:
+                _pack(path, file)
+                file.seek(0)
+                yield file
+        else:
+            with path.open("rb") as file:
+                yield file
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    except UnicodeEncodeError as error:
+        raise InputError(f"{error.object!r}: the file's name is not UTF-8") from error
+
+
+def _pack(folder: Path, file: IO[bytes]) -> None:
+    # Uncompressed, since images are nearly all of the bytes. Zip has no dates before 1980.
+    with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        for member in _files(folder, ancestors=()):
+            archive.write(member, member.relative_to(folder))
+
+
+def _files(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, as local training follows them, unless they lead back up."""
+    target = folder.resolve()
+    if target in ancestors:
+        return
+    for entry in sorted(folder.iterdir()):
+        if is_hidden(entry.name):
+            continue
+        if entry.is_dir():
+            yield from _files(entry, (*ancestors, target))
+        elif entry.is_file():
+            yield entry
+        else:
+            raise InputError(f"{entry}: is a broken link, or is not a regular file")
