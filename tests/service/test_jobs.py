@@ -9,7 +9,8 @@ import scralign
 from scralign_service.backend import open_backend
 from scralign_service.jobs import service
 from scralign_service.jobs.schemas import JobRequest
-from scralign_service.learning import TrainedModel
+from scralign_service.learning import Recipe, TrainedModel, train
+from scralign_service.learning.data import read_dataset
 from scralign_service.models.service import list_versions, store_files
 from scralign_service.settings import Settings
 from tests.server_fixtures import BRIEF_TRAINING, PATIENCE_SECONDS, refusal, unique_name, wait_until
@@ -44,6 +45,20 @@ def test_a_version_has_its_lineage_and_report(api, finished_job, uploaded_faces)
     assert version["report"]["size_bytes"] == len(api.get(f"{path}/file").content)
     assert api.get(f"{path}/worst-fits").content.startswith(b"\xff\xd8")
     assert "already succeeded" in refusal(api.post(f"/v1/jobs/{finished_job.id}/cancel"), 409)
+
+
+def test_a_job_gives_the_same_file_as_local_training(admin, faces_to_upload, uploaded_faces):
+    recipe = {
+        "preset": "quick",
+        "seed": 3,
+        "settings": {"effort": 0.1, "points": list(range(36, 48))},
+        "scheme": {"name": "yeux é", "normaliser": [36, 45], "failure_threshold": 20},
+    }
+    job = admin.train(unique_name(), "faces", **recipe)
+    local = train(read_dataset(faces_to_upload), Recipe(**recipe))
+    served = admin.pull(job.wait(PATIENCE_SECONDS).model)
+    assert served.read_bytes() == local.model
+    assert scralign.Aligner(served).point_count == 12
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,13 @@ class JobRequest(Recipe):
     validation: Name | None = None
     backgrounds: Name | None = None
 
+    def stored_recipe(self) -> dict[str, Any]:
+        recipe = self.model_dump(mode="json", include=set(Recipe.model_fields))
+        # Training fills in what a scheme leaves out, so its defaults must not become choices.
+        if self.scheme:
+            recipe["scheme"] = self.scheme.model_dump(mode="json", exclude_unset=True)
+        return recipe
+
 
 class JobInputs(View):
     dataset: SnapshotReference

@@ -12,7 +12,7 @@ from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError, InvalidError, MissingError
 from scralign_service.jobs.schemas import JobInputs, JobRequest
 from scralign_service.jobs.tables import Job, State
-from scralign_service.learning import Progress, Recipe
+from scralign_service.learning import Progress
 from scralign_service.models.service import StoredModel, add_version
 
 _UNFINISHED = Job.state.in_([State.QUEUED, State.RUNNING])
@@ -23,7 +23,7 @@ def create_job(backend: Backend, request: JobRequest) -> Job:
     with backend.sessions.begin() as session:
         job = Job(
             model=request.model,
-            recipe=request.model_dump(mode="json", include=set(Recipe.model_fields)),
+            recipe=request.stored_recipe(),
             dataset=_annotated_dataset(session, "dataset", request.dataset),
             validation=(
                 _annotated_dataset(session, "validation", request.validation)
