@@ -1,12 +1,10 @@
 """Errors that the features raise. `problems.py` turns them into responses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from scralign import ScralignError
-
-MAX_LISTED_FIELDS = 10
 
 
 class StartupError(ScralignError):
@@ -48,13 +46,3 @@ class InvalidError(RequestError):
 class TooFrequentError(RequestError):
     status = HTTPStatus.TOO_MANY_REQUESTS
     headers: ClassVar = {"Retry-After": "60"}
-
-
-def describe_fields(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as "field: cause". The values are left out, since one may be a secret."""
-    lines = []
-    for error in list(errors)[:MAX_LISTED_FIELDS]:
-        field = ".".join(map(str, error["loc"]))
-        cause = error["msg"].removeprefix("Value error, ")
-        lines.append(f"{field}: {cause}" if field else cause)
-    return "; ".join(lines)

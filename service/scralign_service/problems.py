@@ -8,8 +8,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from scralign_service.errors import RequestError, describe_fields
-from scralign_service.learning.errors import DataError
+from scralign_service.errors import RequestError
+from scralign_service.learning.errors import DataError, describe_fields
 
 MAX_DETAIL_LENGTH = 2000
 

@@ -25,7 +25,8 @@ def serve(
     # Imported here, since every `scralign` command loads this module.
     from pydantic import ValidationError
 
-    from scralign_service.errors import StartupError, describe_fields
+    from scralign_service.errors import StartupError
+    from scralign_service.learning.errors import describe_fields
     from scralign_service.server import run_server
     from scralign_service.settings import Settings
 

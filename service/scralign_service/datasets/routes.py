@@ -11,7 +11,8 @@ from scralign_service.body_limit import allow_body
 from scralign_service.datasets import service
 from scralign_service.datasets.schemas import DatasetList, DatasetView, UploadForm
 from scralign_service.dependencies import CurrentBackend, Transaction
-from scralign_service.errors import InvalidError, describe_fields
+from scralign_service.errors import InvalidError
+from scralign_service.learning.errors import describe_fields
 from scralign_service.schemas import Name
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
