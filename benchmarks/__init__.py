@@ -1,0 +1,1 @@
+"""Measurements beside other aligners. Run one with `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,1 @@
+"""Our aligner and its peers, behind one interface."""

@@ -1,0 +1,33 @@
+"""scralign, through its public Python call."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import scralign
+from benchmarks.cases import Case, Points
+from benchmarks.methods.method import Method
+from benchmarks.timing import Call
+from scralign._aligner import BUNDLED_MODEL
+from scralign_service.learning import Recipe, train
+from scralign_service.learning.data import Dataset
+
+
+class Ours(Method):
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or BUNDLED_MODEL
+        self.aligner = scralign.Aligner(path)
+        self._predicted = self.aligner.metadata["scheme"]["source_points"] or slice(None)
+
+    def bind(self, case: Case) -> Call:
+        return partial(self.aligner.align, case.image, case.box)
+
+    def align(self, case: Case) -> Points:
+        points = np.full_like(case.points, np.nan)
+        points[self._predicted] = self.aligner.align(case.image, case.box).points
+        return points
+
+
+def train_ours(dataset: Dataset, recipe: Recipe, backgrounds: list[Path], output: Path) -> None:
+    output.write_bytes(train(dataset, recipe, backgrounds=backgrounds).model)
