@@ -1,0 +1,152 @@
+"""The whole path on one machine: serve, upload, train, pull, align, report, see the FPS."""
+
+import argparse
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import environ
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from rich.progress import Progress
+
+import scralign
+from scralign._drawing import draw_face
+from scralign._images import write_image
+from scralign_service.learning.data import Box, Sample, read_dataset
+from scralign_service.learning.data.synthetic import write_synthetic_faces
+
+OUTPUT = Path("demo-output")
+DATA_DIR = OUTPUT / "service"
+SERVE = [
+    str(Path(sysconfig.get_path("scripts")) / "scralign"),
+    *("serve", "--data-dir", str(DATA_DIR.resolve()), "--port", "0"),
+]
+MODEL = "face"
+GENERATED_FACES = 200
+ALIGNED_FACES = 20
+REPEATS = 100
+ASTRONAUT_BOX = (178, 74, 270, 166)
+
+
+@contextmanager
+def running_service() -> Iterator[str]:
+    """Yields the service's address."""
+    # Settings meant for another service stay out, so this one generates its own admin token.
+    environment = {name: value for name, value in environ.items() if "SCRALIGN_" not in name}
+    with subprocess.Popen(SERVE, stdout=subprocess.PIPE, text=True, env=environment) as service:
+        try:
+            assert service.stdout
+            announcement = service.stdout.readline()
+            if not announcement:
+                sys.exit("The service did not start.")
+            yield announcement.removeprefix("Service:").strip()
+        finally:
+            service.terminate()
+
+
+def generate_faces() -> Path:
+    print(
+        f"No data given, so the demo draws {GENERATED_FACES} synthetic faces. A model trained on "
+        "them fits only such drawings;\n`make demo DATA=folder` trains on real data."
+    )
+    folder = OUTPUT / "synthetic-faces"
+    shutil.rmtree(folder, ignore_errors=True)
+    write_synthetic_faces(folder, GENERATED_FACES, seed=0)
+    return folder
+
+
+def train_and_release(admin: scralign.Client, data: Path) -> None:
+    dataset = admin.upload_dataset("demo", data)
+    print(f"Uploaded {dataset['faces']} faces of {dataset['points']} points.")
+    job = admin.train(MODEL, dataset="demo", preset="quick")
+    with Progress(transient=True) as bar:
+        task = bar.add_task("Training", total=1)
+        job.wait(on_progress=lambda _: bar.update(task, completed=job.progress))
+    assert job.version
+    admin.promote(MODEL, job.version)
+    report = admin.version(f"{MODEL}@stable")["report"]
+    print(
+        f"Trained {MODEL}@{job.version} in {report['training_seconds']:.0f} s: "
+        f"validation error {report['nme']:.2f}%, {report['size_bytes'] / 1e6:.2f} MB."
+    )
+
+
+def box_of(sample: Sample) -> Box:
+    (left, top), (right, bottom) = sample.points.min(axis=0), sample.points.max(axis=0)
+    return sample.box or (left, top, right, bottom)
+
+
+def act_as_a_device(device: scralign.Client, data: Path) -> None:
+    print(f"Pulled {device.pull(f'{MODEL}@stable')}")
+    aligner = device.aligner(f"{MODEL}@stable")
+    for sample in read_dataset(data).samples[:ALIGNED_FACES]:
+        image, box = sample.read_image(), box_of(sample)
+        for _ in range(REPEATS):
+            face = aligner.align(image, box)
+    picture = OUTPUT / "aligned.png"
+    write_image(picture, draw_face(image, face))
+    print(f"Wrote {picture}: the new model on a face of the data set.")
+
+
+def align_a_real_photo() -> None:
+    image = np.ascontiguousarray(skimage.data.astronaut()[..., ::-1])  # RGB to BGR
+    face = scralign.Aligner().align(image, ASTRONAUT_BOX)
+    picture = OUTPUT / "astronaut.png"
+    write_image(picture, draw_face(image, face))
+    print(f"Wrote {picture}: the bundled model on a real photo, confidence {face.confidence:.2f}.")
+
+
+def print_timings(admin: scralign.Client) -> None:
+    for group in admin.telemetry_summary(MODEL):
+        print(
+            f"{MODEL}@{group['version']} on {group['device_type']}: {group['frames']:,} frames, "
+            f"{group['fps']:,.0f} FPS, p50 {group['p50_us']:.0f} us, p99 {group['p99_us']:.0f} us"
+        )
+
+
+def run(data: Path | None) -> None:
+    with running_service() as url:
+        print(f"The service runs at {url}, with its data in {DATA_DIR}.")
+        data = data or generate_faces()
+        with scralign.Client(url, (DATA_DIR / "admin-token").read_text()) as admin:
+            # An earlier run that was interrupted would otherwise train first.
+            for job in admin.jobs(state="queued") + admin.jobs(state="running"):
+                job.cancel()
+            train_and_release(admin, data)
+            token = admin.create_device_token("demo")["token"]
+            with scralign.Client(url, token, cache_dir=OUTPUT / "cache") as device:
+                act_as_a_device(device, data)
+            align_a_real_photo()
+            print_timings(admin)
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                print(f"\nDashboard: {admin.dashboard_link()}\nPress Ctrl-C to stop the service.")
+                with suppress(KeyboardInterrupt):
+                    signal.pause()
+    print("\nThe service has stopped. This starts it again and prints a link to the dashboard:")
+    print(f"  {shlex.join(SERVE)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="annotated images to train on")
+    data = parser.parse_args().data
+    if data and not data.is_dir():
+        parser.error(f"--data: {data} is not a folder")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
+    try:
+        run(data)
+    except scralign.ScralignError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

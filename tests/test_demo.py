@@ -1,0 +1,56 @@
+import os
+import pty
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from scralign._images import read_image
+from tests.server_fixtures import PATIENCE_SECONDS
+
+DEMO = [sys.executable, Path(__file__).parents[1] / "examples" / "demo.py"]
+
+
+def dashboard_text(output_lines):
+    link = next(line for line in output_lines if line.startswith("Dashboard:")).split()[1]
+    return httpx.get(link, trust_env=False, timeout=PATIENCE_SECONDS).raise_for_status().text
+
+
+def test_runs_without_a_terminal_and_then_again_on_one(tmp_path, faces_to_upload):
+    output = subprocess.check_output(DEMO, cwd=tmp_path, text=True, stdin=subprocess.DEVNULL)
+    assert "synthetic" in output
+    assert re.search(r"face@1 on .*: 2,000 frames", output)
+    for name in ("aligned.png", "astronaut.png"):
+        assert read_image(tmp_path / "demo-output" / name).size
+
+    reopen = shlex.split(output.splitlines()[-1])
+    with subprocess.Popen(reopen, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            assert "<td>2,000</td>" in dashboard_text(service.stdout)
+        finally:
+            service.terminate()
+
+    screen, terminal = pty.openpty()
+    command = [*DEMO, "--data", faces_to_upload]
+    with (
+        subprocess.Popen(
+            command,
+            cwd=tmp_path,
+            stdin=terminal,
+            stdout=terminal,
+            stderr=subprocess.PIPE,
+            process_group=0,
+        ) as demo,
+        os.fdopen(screen, encoding="utf-8") as lines,
+    ):
+        os.close(terminal)
+        try:
+            assert "stable: 2" in dashboard_text(lines)
+        finally:
+            os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
+        assert demo.communicate(timeout=PATIENCE_SECONDS)[1] == b""
+        assert demo.returncode == 0
