@@ -28,7 +28,8 @@ struct WarpScratch {
   Buffer line, first, second;
 };
 
-// Eight orientation strengths for each cell of 2x2 canvas pixels, inside a border of zeros.
+// Eight orientation strengths for each cell of 4x4 pixels, 2 pixels apart, inside a border of
+// zeros.
 struct GradientMap {
   static constexpr int kBorder = 4;
   static constexpr int kCellBytes = 8;
@@ -39,8 +40,8 @@ struct GradientMap {
   GradientMap() = default;
   GradientMap(uint8_t* memory, const Plane& canvas)
       : data(memory + kBorder * (stride_for(canvas.width) + kCellBytes)),
-        columns(canvas.width / 2),
-        rows(canvas.height / 2),
+        columns(canvas.width / 2 - 1),
+        rows(canvas.height / 2 - 1),
         stride(stride_for(canvas.width)) {}
 
   static constexpr int stride_for(int width) {

@@ -10,7 +10,7 @@
 
 namespace scr {
 
-// Pixels to read: a caller's image, or a plane of ours.
+// A caller's image.
 struct Frame {
   const uint8_t* data;
   int width, height;
@@ -41,7 +41,6 @@ struct Plane {
   }
 
   uint8_t* row(int y) const { return data + static_cast<ptrdiff_t>(y) * stride; }
-  Frame frame() const { return {data, width, height, stride}; }
 
   // The top-left pixel of the square nearest to being centred on `point` that fits inside.
   const uint8_t* window(Point point, int side) const {

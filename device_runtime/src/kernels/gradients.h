@@ -2,11 +2,9 @@
 // for the whole canvas so that a descriptor is only a few loads.
 
 constexpr int kOrientations = 8;
-// Cells of one orientation in one row, with a vector of room on each side.
-constexpr int kPlaneRow = kMaxCanvasSide / 2 + 32;
-struct alignas(32) CellRow {
-  int16_t cells[kOrientations][kPlaneRow];
-  int16_t* plane(int orientation) { return cells[orientation] + 16; }
+// Votes summed over 2x2 pixels, along one row, with a vector of room after.
+struct alignas(32) SumRow {
+  int16_t planes[kOrientations][kMaxCanvasSide / 2 + 16];
 };
 
 // Splits each gradient between its nearest axis and its nearest diagonal.
@@ -26,64 +24,46 @@ inline void vote(const uint8_t* pixels, int stride, U8 (&votes)[kOrientations]) 
   votes[7] = min(east, south);
 }
 
-inline void sum_cells(const Plane plane, int row, CellRow& sums) {
+inline void sum_votes(const Plane plane, int row, SumRow& sums) {
   for (int x = 0; x < plane.width; x += 32) {
     U8 upper[kOrientations], lower[kOrientations];
     vote(plane.row(2 * row) + x, plane.stride, upper);
     vote(plane.row(2 * row + 1) + x, plane.stride, lower);
 #pragma GCC unroll 8
     for (int o = 0; o < kOrientations; ++o) {
-      store(add(weigh_pairs(upper[o], 1, 1), weigh_pairs(lower[o], 1, 1)), sums.plane(o) + x / 2);
+      store(add(weigh_pairs(upper[o], 1, 1), weigh_pairs(lower[o], 1, 1)), sums.planes[o] + x / 2);
     }
   }
-  // Past the canvas the votes are of stale pixels.
-  for (int o = 0; o < kOrientations; ++o) sums.plane(o)[-1] = sums.plane(o)[plane.width / 2] = 0;
 }
 
-inline I16 smooth(I16 before, I16 centre, I16 after) {
-  return add(add(before, after), add(centre, centre));
+// About 4 * sqrt(x) for x from 16 up, in the order of narrow_halves. The curve is the lowest of
+// its tangents, and averaging with a constant makes each from the last, on 32 bytes at once.
+inline U8 square_roots(I16 a, I16 b) {
+  const U8 low = narrow_halves(a, b);
+  const U8 half = average(low, splat(uint8_t{16}));
+  const U8 quarter = average(half, splat(uint8_t{24}));
+  const U8 eighth = average(quarter, splat(uint8_t{48}));
+  // What lies past 255, in eighths.
+  const U8 high = excess(narrow_halves(shift_right<3>(a), shift_right<3>(b)), splat(uint8_t{31}));
+  return add(min(min(low, half), min(quarter, eighth)),
+             min(high, average(high, splat(uint8_t{32}))));
 }
 
-// Within 6% of 2 * sqrt(x) for x above 16: the lowest of the curve's tangents of slope 2^-Bits.
-template <int Bits = 6>
-inline I16 twice_root(I16 x) {
-  if constexpr (Bits == 1) {
-    return x;
-  } else {
-    return min(twice_root<Bits - 1>(x), add(shift_right<Bits>(x), splat(int16_t{1 << Bits})));
-  }
+inline I16 pool(const int16_t* upper, const int16_t* lower) {
+  return add(add(load(upper), load(upper + 1)), add(load(lower), load(lower + 1)));
 }
 
-inline void smooth_across(CellRow& sums, int columns, CellRow& out) {
+inline void write_cells(const SumRow& upper, const SumRow& lower, int columns, uint8_t* out) {
   for (int x = 0; x < columns; x += 16) {
-#pragma GCC unroll 8
-    for (int o = 0; o < kOrientations; ++o) {
-      const int16_t* cells = sums.plane(o) + x;
-      store(smooth(load(cells - 1), load(cells), load(cells + 1)), out.plane(o) + x);
-    }
-  }
-}
-
-inline void write_cells(CellRow& above, CellRow& centre, CellRow& below, int columns,
-                        uint8_t* out) {
-  for (int x = 0; x < columns; x += 16) {
-    I16 roots[kOrientations];
-#pragma GCC unroll 8
-    for (int o = 0; o < kOrientations; ++o) {
-      roots[o] = twice_root(
-          smooth(load(above.plane(o) + x), load(centre.plane(o) + x), load(below.plane(o) + x)));
-    }
     U8 cells[4];
-    for (int i = 0; i < 4; ++i) cells[i] = narrow_halves(roots[2 * i], roots[2 * i + 1]);
+#pragma GCC unroll 4
+    for (int o = 0; o < kOrientations; o += 2) {
+      cells[o / 2] = square_roots(pool(upper.planes[o] + x, lower.planes[o] + x),
+                                  pool(upper.planes[o + 1] + x, lower.planes[o + 1] + x));
+    }
     transpose_halves<3>(cells);
     uint8_t* const to = out + x * GradientMap::kCellBytes;
     for (int i = 0; i < 4; ++i) store_halves(cells[i], to + 16 * i, to + 64 + 16 * i);
-  }
-}
-
-inline void clear_cells(CellRow& row, int columns) {
-  for (int o = 0; o < kOrientations; ++o) {
-    for (int x = 0; x < columns; x += 16) store(splat(int16_t{0}), row.plane(o) + x);
   }
 }
 
@@ -93,28 +73,21 @@ void map_gradients(const Plane& plane, const GradientMap& target) {
   std::memset(map.cell(-kBorder, -kBorder), 0, kBorder * map.stride);
   std::memset(map.cell(-kBorder, map.rows), 0, kBorder * map.stride);
 
-  // Smoothing runs a row behind summing, so that its shifted loads find the stores retired.
-  CellRow sums[2], smoothed[3];
-  clear_cells(smoothed[2], map.columns);
-  sum_cells(plane, 0, sums[0]);
-  for (int row = 0; row <= map.rows; ++row) {
-    if (row + 1 < map.rows) sum_cells(plane, row + 1, sums[(row + 1) % 2]);
-    if (row < map.rows) {
-      smooth_across(sums[row % 2], map.columns, smoothed[row % 3]);
-    } else {
-      clear_cells(smoothed[row % 3], map.columns);
-    }
-    if (row == 0) continue;
-    write_cells(smoothed[(row + 1) % 3], smoothed[(row + 2) % 3], smoothed[row % 3], map.columns,
-                map.cell(0, row - 1));
-    store(splat(uint8_t{0}), map.cell(-kBorder, row - 1));
-    store(splat(uint8_t{0}), map.cell(map.columns, row - 1));
+  // Summing runs a row ahead, so that the shifted loads find its stores retired.
+  SumRow sums[3];
+  for (int row = -2; row < map.rows; ++row) {
+    if (row + 2 <= map.rows) sum_votes(plane, row + 2, sums[(row + 2) % 3]);
+    if (row < 0) continue;
+    write_cells(sums[row % 3], sums[(row + 1) % 3], map.columns, map.cell(0, row));
+    store(splat(uint8_t{0}), map.cell(-kBorder, row));
+    store(splat(uint8_t{0}), map.cell(map.columns, row));
   }
 }
 
-// The position of a descriptor's first cell on one axis, in eighths of a cell.
+// The position of a descriptor's first cell on one axis, in eighths of a cell. It is 3 cells before
+// the centre, and cell i is centred on pixel 2i + 1.5.
 inline int first_cell_eighths(float pixel, int cells) {
-  const float eighths = std::clamp(pixel * 4 + 6.5f, 0.0f, static_cast<float>(cells * 8 + 7));
+  const float eighths = std::clamp(pixel * 4 + 2.5f, 0.0f, static_cast<float>(cells * 8 + 7));
   return static_cast<int>(eighths) - 8 * GradientMap::kBorder;
 }
 

@@ -29,27 +29,26 @@ class RowFilter {
       : span_(std::max(kOnePixel, step < 0 ? -step : step)),
         weight_per_pixel_(kFullWeight * kOnePixel * kOnePixel / span_) {}
 
-  Taps at(const Frame& frame, Fixed centre, ptrdiff_t offset) const {
-    Taps taps;
-    const Fixed top = centre - span_ / 2 + kOnePixel / 2;
+  Fixed row(Fixed centre, int tap) const {
+    if (is_exact()) return (top(centre) >> 16) + tap;
+    return (top(centre) + span_ * (2 * tap + 1) / (2 * kTaps)) >> 16;
+  }
+
+  void weigh(Fixed centre, int (&weights)[kTaps]) const {
+    Fixed reach = (kOnePixel - (top(centre) & (kOnePixel - 1))) * weight_per_pixel_ + (1LL << 31);
     int covered = 0;
-    for (int i = 0; i < kTaps; ++i) {
-      Fixed row = (top >> 16) + i;
-      if (span_ <= (kTaps - 1) * kOnePixel) {
-        const Fixed reach = (((row + 1) * kOnePixel - top) * weight_per_pixel_ + (1LL << 31)) >> 32;
-        taps.weights[i] = static_cast<int>(std::min<Fixed>(reach, kFullWeight)) - covered;
-        covered += taps.weights[i];
-      } else {
-        row = (top + span_ * (2 * i + 1) / (2 * kTaps)) >> 16;
-        taps.weights[i] = kFullWeight / kTaps;
-      }
-      taps.rows[i] =
-          frame.data + std::clamp<Fixed>(row, 0, frame.height - 1) * frame.stride + offset;
+#pragma GCC unroll 4
+    for (int& weight : weights) {
+      const int so_far = std::min(static_cast<int>(reach >> 32), kFullWeight);
+      weight = is_exact() ? so_far - std::exchange(covered, so_far) : kFullWeight / kTaps;
+      reach += kOnePixel * weight_per_pixel_;
     }
-    return taps;
   }
 
  private:
+  bool is_exact() const { return span_ <= (kTaps - 1) * kOnePixel; }
+  Fixed top(Fixed centre) const { return centre - span_ / 2 + kOnePixel / 2; }
+
   Fixed span_, weight_per_pixel_;
 };
 
@@ -105,19 +104,29 @@ void halve(const Plane& plane, const Plane& half) {
     halve_rows(plane.row(2 * y), plane.row(2 * y + 1), half.width, half.row(y));
 }
 
-// Writes `count` grey pixels, from column `start` of the halved row.
-inline void fetch_row(const Frame& frame, const RowFilter& filter, Fixed y, Fixed start, int count,
-                      int halvings, uint8_t* line, uint8_t* out) {
-  const int last_column = (frame.width - 1) >> halvings;
-  const int first = static_cast<int>(std::clamp<Fixed>(start, 0, last_column));
-  const int last = static_cast<int>(std::clamp<Fixed>(start + count - 1, 0, last_column));
-  const int before = static_cast<int>(std::clamp<Fixed>(first - start, 0, count - 1));
-  int pixels = std::min((last + 1) << halvings, frame.width) - (first << halvings);
+// The part of an output row that lies inside the frame.
+struct Span {
+  Span(const Frame& frame, const Pass& pass, int r, int count) {
+    const Fixed start = (pass.x + r * pass.x_step) >> 16;
+    const int last_column = (frame.width - 1) >> pass.halvings;
+    const int first = static_cast<int>(std::clamp<Fixed>(start, 0, last_column));
+    const int last = static_cast<int>(std::clamp<Fixed>(start + count - 1, 0, last_column));
+    before = static_cast<int>(std::clamp<Fixed>(first - start, 0, count - 1));
+    pixels = std::min((last + 1) << pass.halvings, frame.width) - (first << pass.halvings);
+    data = frame.data + (first << pass.halvings) * frame.pixel_bytes;
+  }
 
-  uint8_t* const inside = out + before;
+  const uint8_t* data;  // its first pixel, in the frame's top row
+  int pixels;           // of the frame, before any halving
+  int before;           // output pixels to its left
+};
+
+inline void fetch_row(const Frame& frame, const Span& span, const Taps& taps, int count,
+                      int halvings, uint8_t* line, uint8_t* out) {
+  int pixels = span.pixels;
+  uint8_t* const inside = out + span.before;
   uint8_t* const grey = halvings ? line : inside;
-  blend_rows(filter.at(frame, y, (first << halvings) * frame.pixel_bytes),
-             pixels * frame.pixel_bytes, frame.pixel_bytes == 1 ? grey : line);
+  blend_rows(taps, pixels * frame.pixel_bytes, frame.pixel_bytes == 1 ? grey : line);
   if (frame.pixel_bytes == 3) convert_to_luma<3>(line, frame.luma_weights, pixels, grey);
   if (frame.pixel_bytes == 4) convert_to_luma<4>(line, frame.luma_weights, pixels, grey);
   for (int left = halvings; left > 0; --left) {
@@ -126,29 +135,67 @@ inline void fetch_row(const Frame& frame, const RowFilter& filter, Fixed y, Fixe
     halve_rows(line, line, pixels, left == 1 ? inside : line);
   }
   if (pixels < count) {
-    std::memset(out, inside[0], before);
-    std::memset(inside + pixels, inside[pixels - 1], count - before - pixels);
+    std::memset(out, inside[0], span.before);
+    std::memset(inside + pixels, inside[pixels - 1], count - span.before - pixels);
   }
 }
 
-inline void slide_row(uint8_t* row, int count, Fixed x) {
-  const int next = static_cast<int>(((x & (kOnePixel - 1)) * kFullWeight + kOnePixel / 2) >> 16);
-  for (int i = 0; i < count; i += 32) {
-    const U8 a = load(row + i), b = load(row + i + 1);
-    store(round_weighted(weigh_pairs(zip_low(a, b), kFullWeight - next, next),
-                         weigh_pairs(zip_high(a, b), kFullWeight - next, next)),
-          row + i);
+// A loop of its own after the blending: loading across two stores still in flight would stall.
+inline void slide_rows(const Pass& pass, const Plane& out) {
+  for (int r = 0; r < out.height; ++r) {
+    const Fixed fraction = (pass.x + r * pass.x_step) & (kOnePixel - 1);
+    const int next = static_cast<int>((fraction * kFullWeight + kOnePixel / 2) >> 16);
+    uint8_t* const row = out.row(r);
+    for (int x = 0; x < out.width; x += 32) {
+      const U8 a = load(row + x), b = load(row + x + 1);
+      store(round_weighted(weigh_pairs(zip_low(a, b), kFullWeight - next, next),
+                           weigh_pairs(zip_high(a, b), kFullWeight - next, next)),
+            row + x);
+    }
   }
 }
 
-inline void resample_rows(const Frame frame, const Pass pass, uint8_t* line, const Plane out) {
+inline void first_pass(const Frame frame, const Pass pass, uint8_t* line, const Plane out) {
+  // A frame is rarely in the cache, and its rows are too short for the processor to see coming.
+  constexpr int kRowsAhead = 4;
+  const RowFilter filter(pass.y_step);
+  const ptrdiff_t ahead =
+      static_cast<ptrdiff_t>(((kRowsAhead * pass.y_step + kOnePixel / 2) >> 16) * frame.stride);
+  for (int r = 0; r < out.height; ++r) {
+    const Fixed y = pass.y + r * pass.y_step;
+    const Span span(frame, pass, r, out.width + 1);
+    Taps taps;
+    filter.weigh(y, taps.weights);
+#pragma GCC unroll 4
+    for (int i = 0; i < kTaps; ++i) {
+      taps.rows[i] =
+          span.data + std::clamp<Fixed>(filter.row(y, i), 0, frame.height - 1) * frame.stride;
+    }
+    for (int x = 0; x < span.pixels * frame.pixel_bytes + 63; x += 64) {
+#pragma GCC unroll 4
+      for (const uint8_t* row : taps.rows) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(row) + ahead + x));
+      }
+    }
+    fetch_row(frame, span, taps, out.width + 1, pass.halvings, line, out.row(r));
+  }
+  slide_rows(pass, out);
+}
+
+// The source has all the pixels that get any weight, so nothing needs clamping.
+inline void second_pass(const Plane source, const Pass pass, const Plane out) {
   const RowFilter filter(pass.y_step);
   for (int r = 0; r < out.height; ++r) {
-    fetch_row(frame, filter, pass.y + r * pass.y_step, (pass.x + r * pass.x_step) >> 16,
-              out.width + 1, pass.halvings, line, out.row(r));
+    const Fixed y = pass.y + r * pass.y_step;
+    const uint8_t* const first =
+        source.row(static_cast<int>(filter.row(y, 0))) + ((pass.x + r * pass.x_step) >> 16);
+    Taps taps;
+    filter.weigh(y, taps.weights);
+    for (int i = 0; i < kTaps; ++i) taps.rows[i] = first + i * source.stride;
+    for (int x = 0; x <= out.width; x += 32) store(blend_at(taps, x), out.row(r) + x);
   }
-  // A loop of its own: loading across two stores that are still in flight would stall.
-  for (int r = 0; r < out.height; ++r) slide_row(out.row(r), out.width, pass.x + r * pass.x_step);
+  slide_rows(pass, out);
 }
 
 inline void transpose(const Plane from, const Plane to) {
@@ -181,24 +228,24 @@ void warp(const Frame& frame, const Similarity& canvas_to_image, WarpScratch& sc
   for (; std::fabs(step) > WarpScratch::kMaxStep; step /= 2) ++halvings;
   const double reduction = 1 << halvings;
 
-  // Where the canvas's origin lies in the first pass's result, with room for the filter.
+  // Where the canvas's origin lies in the first pass's result, with room for the filter and for
+  // the rounding of a pass's steps.
   const double length = across_count - 1;
-  const double origin_column = 1 + std::max(0.0, -step * length);
-  const double origin_row = std::max(0.0, -shear * length);
-  const Plane sheared(scratch.first.data(), static_cast<int>(std::fabs(step) * length) + 4,
-                      down_count + static_cast<int>(std::fabs(shear) * length) + 1);
+  const double origin_column = 1.01 + std::max(0.0, -step * length);
+  const double origin_row = 0.01 + std::max(0.0, -shear * length);
+  const Plane sheared(scratch.first.data(), static_cast<int>(std::fabs(step) * length) + 5,
+                      down_count + static_cast<int>(std::fabs(shear) * length) + 2);
   const double left = canvas_to_image.shift.x - down_x * origin_row - (reduction - 1) / 2;
-  resample_rows(
-      frame,
-      {to_fixed(canvas_to_image.shift.y - down_y * origin_row), to_fixed(down_y),
-       to_fixed(left / reduction - origin_column), to_fixed(down_x / reduction), halvings},
-      scratch.line.data(), sheared);
+  first_pass(frame,
+             {to_fixed(canvas_to_image.shift.y - down_y * origin_row), to_fixed(down_y),
+              to_fixed(left / reduction - origin_column), to_fixed(down_x / reduction), halvings},
+             scratch.line.data(), sheared);
 
   const Plane turned(scratch.second.data(), sheared.height, sheared.width);
   transpose(sheared, turned);
   const Plane result = upright ? Plane(scratch.first.data(), down_count, across_count) : canvas;
-  resample_rows(turned.frame(),
-                {to_fixed(origin_column), to_fixed(step), to_fixed(origin_row), to_fixed(shear), 0},
-                scratch.line.data(), result);
+  second_pass(turned,
+              {to_fixed(origin_column), to_fixed(step), to_fixed(origin_row), to_fixed(shear), 0},
+              result);
   if (upright) transpose(result, canvas);
 }

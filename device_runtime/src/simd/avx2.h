@@ -32,6 +32,7 @@ inline void store_halves(U8 v, uint8_t* first, uint8_t* second) {
   _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
                        v.raw);
 }
+inline U8 average(U8 a, U8 b) { return {_mm256_avg_epu8(a.raw, b.raw)}; }
 inline U8 excess(U8 a, U8 b) { return {_mm256_subs_epu8(a.raw, b.raw)}; }
 inline U8 zip_low(U8 a, U8 b) { return {_mm256_unpacklo_epi8(a.raw, b.raw)}; }
 inline U8 zip_high(U8 a, U8 b) { return {_mm256_unpackhi_epi8(a.raw, b.raw)}; }

@@ -52,6 +52,9 @@ inline void store_halves(U8 v, uint8_t* first, uint8_t* second) {
   std::memcpy(first, v.lanes, 16);
   std::memcpy(second, v.lanes + 16, 16);
 }
+inline U8 average(U8 a, U8 b) {
+  return each<uint8_t>([&](int i) { return (a[i] + b[i] + 1) >> 1; });
+}
 // a - b, or 0 where b is larger.
 inline U8 excess(U8 a, U8 b) {
   return each<uint8_t>([&](int i) { return a[i] > b[i] ? a[i] - b[i] : 0; });

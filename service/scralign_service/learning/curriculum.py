@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from scralign_service.learning.appearance import vary_appearance
 from scralign_service.learning.arrays import Floats, Random, Shapes, as_points
 from scralign_service.learning.crops import Crops
 from scralign_service.learning.deformation import Deformer
 from scralign_service.learning.metrics import normalising_lengths
+from scralign_service.learning.mirroring import Mirror
+from scralign_service.learning.model_file import Model
+from scralign_service.learning.sampling import Sampler
 from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.settings import Settings
 
@@ -24,9 +29,17 @@ class Curriculum:
     validation: Crops
     scheme: Scheme
     settings: Settings
+    mirror: Mirror | None
 
-    def for_canvas(self, box_pixels: int) -> Self:
-        """At no more resolution than such a canvas needs, which makes augmentation cheaper."""
+    def after(self, model: Model) -> Self:
+        """With what the stages before the model's last have revealed about the labels."""
+        if self.mirror is None or len(model.stages) == 1:
+            return self
+        return replace(self, mirror=self.mirror.corrected(self.training, Sampler(model)))
+
+    def sized_for(self, model: Model) -> Self:
+        """At no more resolution than the model looks at, which makes augmentation cheaper."""
+        box_pixels = max(stage.layout.view.box_pixels for stage in model.stages)
         return replace(self, training=self.training.shrunk(OVERSAMPLING * box_pixels))
 
     def sample_count(self, effort: float) -> float:
@@ -35,15 +48,18 @@ class Curriculum:
 
     @cached_property
     def _deformer(self) -> Deformer:
-        order = self.scheme.mirror_order(self.training.shapes.shape[1])
-        return Deformer(self.training, order, self.settings.augmentation)
+        return Deformer(self.training, self.settings.augmentation)
 
     def draw(self, count: int, rng: Random) -> Crops:
         """Freshly augmented training faces."""
-        total = len(self.training)
-        crops = self._deformer.deformed(rng.choice(total, count, replace=count > total), rng)
+        rows = rng.choice(len(self.training), count, replace=count > len(self.training))
         if self.settings.augmentation:
+            crops = self._deformer.deformed(rows, rng)
             vary_appearance(crops, self.settings.augmentation, rng)
+        else:
+            crops = self.training.select(rows)
+        if self.mirror:
+            self.mirror.flip(crops, np.arange(0, count, 2))
         return crops
 
     def percent_per_pixel(self, shapes: Shapes) -> Floats:

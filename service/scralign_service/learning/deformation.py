@@ -1,4 +1,4 @@
-"""New faces from old: mirroring, and smooth warps toward the data set's other poses and shapes."""
+"""New faces from old: smooth warps toward the data set's other poses and shapes."""
 
 import cv2
 import numpy as np
@@ -25,8 +25,8 @@ def _interpolator(knots: Shapes, queries: Shapes, reach: float) -> Shapes:
 
 
 class Deformer:
-    def __init__(self, crops: Crops, mirror_order: Indices | None, strength: float) -> None:
-        self._crops, self._mirror_order, self._strength = crops, mirror_order, strength
+    def __init__(self, crops: Crops, strength: float) -> None:
+        self._crops, self._strength = crops, strength
         # Where cv2.resize takes the nodes of a coarse grid to lie.
         ticks = (np.arange(_GRID) + 0.5) * crops.side / _GRID - 0.5
         self._nodes = (ticks + 1j * ticks[:, None]).ravel().astype(np.complex64)
@@ -37,18 +37,6 @@ class Deformer:
         self._from_knots = _interpolator(knots, self._nodes, crops.side / 12)
 
     def deformed(self, rows: Indices, rng: Random) -> Crops:
-        crops = self._warped(rows, rng) if self._strength else self._crops.select(rows)
-        if self._mirror_order is not None:
-            flipped = np.flatnonzero(rng.random(len(rows)) < 0.5)
-            for index in flipped:
-                cv2.flip(crops.images[index], 1, crops.images[index])
-            last = crops.side - 1
-            crops.shapes[flipped] = last - crops.shapes[flipped].conj()[:, self._mirror_order]
-            crops.poses[flipped, 0] = crops.poses[flipped, 0].conj()
-            crops.poses[flipped, 1] = last - crops.poses[flipped, 1].conj()
-        return crops
-
-    def _warped(self, rows: Indices, rng: Random) -> Crops:
         source, count = self._crops, len(rows)
         amount = (self._strength * rng.uniform(0, 1.5, (count, 1))).astype(np.float32)
         others = self._deviations[rng.integers(len(source), size=count)]

@@ -9,10 +9,12 @@ import numpy as np
 from scralign_service.learning.arrays import Bytes, Floats
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.network import Network
+from scralign_service.learning.optimiser import RotatedAdam
 
 BATCH_SIZE = 128
-_WEIGHT_DECAY = 0.05
 _WARM_UP = 0.05
+# Before these lessons. What layers feed each other changes quickly at first, then hardly at all.
+_AXIS_UPDATES = (0, 2, 8, 32, 96, 256, 640)
 _CHECKS = 12
 # Validation checks in a row without a new best, after which the descent stops.
 _PATIENCE = 6
@@ -26,34 +28,6 @@ class Lesson(Protocol):
 
     def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
         """The mean loss over those rows, and its gradient."""
-
-
-class AdamW:
-    def __init__(self, parameters: Floats, decayed: int) -> None:
-        """The first `decayed` parameters are subject to weight decay."""
-        self._parameters, self._decayed, self._steps = parameters, decayed, 0
-        self._momentum, self._energy, self._scratch = np.zeros((3, len(parameters)), np.float32)
-
-    def step(self, gradient: Floats, rate: float) -> None:
-        keep_momentum, keep_energy = 0.9, 0.99
-        self._steps += 1
-        # Sums and not averages: their factors are folded into one below, which saves two passes.
-        self._momentum *= keep_momentum
-        self._momentum += gradient
-        self._energy *= keep_energy
-        # The floor also keeps a dead unit's state out of slow subnormal numbers.
-        self._energy += np.square(gradient, out=self._scratch)
-        self._energy += 1e-16
-        np.divide(self._momentum, np.sqrt(self._energy, out=self._scratch), out=self._scratch)
-        self._scratch *= (
-            rate
-            * ((1 - keep_momentum) / (1 - keep_momentum**self._steps))
-            / math.sqrt((1 - keep_energy) / (1 - keep_energy**self._steps))
-        )
-        self._parameters[: self._decayed] *= 1 - rate * _WEIGHT_DECAY
-        self._parameters -= self._scratch
-        if self._steps % 64 == 0:
-            self._momentum[np.abs(self._momentum) < 1e-20] = 0
 
 
 def _batches(lesson: Lesson) -> list[slice]:
@@ -73,7 +47,7 @@ def descend(
     on_progress: Callable[[float], None],
 ) -> float:
     """Leaves the network with the parameters that did best on `validation`; returns that loss."""
-    optimiser = AdamW(network.parameters, network.weight_count)
+    optimiser = RotatedAdam(network)
 
     def validate() -> float:
         return validation.loss(predict(network, validation), slice(None))[0]
@@ -81,6 +55,8 @@ def descend(
     untrained = validate()
     best_loss, best, stale, checks = math.inf, network.parameters.copy(), 0, 0
     for index, lesson in enumerate(lessons):
+        if index in _AXIS_UPDATES:
+            optimiser.find_axes(lesson.tapes)
         batches = _batches(lesson)
         for position, rows in enumerate(batches):
             done = (index + (position + 0.5) / len(batches)) / lesson_count
@@ -90,9 +66,7 @@ def descend(
                     f"the loss diverged to {loss:.3g}: lower settings.learning_rate"
                 )
             network.backward(gradient)
-            optimiser.step(
-                network.gradient, peak_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            )
+            optimiser.step(peak_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
         on_progress((index + 1) / lesson_count)
         if (due := (index + 1) * _CHECKS // lesson_count) > checks:
             checks, loss, stale = due, validate(), stale + 1

@@ -19,7 +19,9 @@ _MAX_CANVAS_SIDE = 384
 _SIFT_WINDOW = 19
 # A dense regressor's training holds two square matrices of this side, 2 GB in all.
 _MAX_DENSE_INPUTS = 16_384
+# These two keep the training of any stage under 4 GB.
 _MAX_STAGE_WEIGHTS = 16_000_000
+_MAX_TAPE_SIZE = 80_000
 # Offsets from the mean shape of up to this many box sides fit the shape code.
 _SHAPE_CODE_RANGE = 0.2
 
@@ -82,7 +84,7 @@ def lay_out_cascade(settings: Settings, scheme: Scheme, mean: Shapes) -> list[St
         box_pixels = stage.box_pixels
         view = layouts[-1].view if box_pixels is None else _view(box_pixels, stage.margin, mean)
         groups = _grouped_probes(stage, scheme, mean)
-        wiring, shape_code = _wire(settings, stage, [len(group) for group in groups], len(mean))
+        wiring, shape_code = _wire(settings, index, [len(group) for group in groups], len(mean))
         probes = [probe for group in groups for probe in group]
         layout = StageLayout(view, box_pixels is None, probes, shape_code, wiring)
         if problem := _problem(layout, settings):
@@ -113,11 +115,12 @@ def _grouped_probes(
 
 
 def _wire(
-    settings: Settings, stage: StageSettings, group_sizes: list[int], point_count: int
+    settings: Settings, index: int, group_sizes: list[int], point_count: int
 ) -> tuple[Wiring, slice]:
+    stage = settings.stages[index]
     hidden: list[list[Block]] = []
     descriptors = slice(0, DESCRIPTOR_SIZE * sum(group_sizes))
-    newest = descriptors
+    newest, code_size = descriptors, padded(2 * point_count)
 
     def add_layer(first_input: int, sizes: list[tuple[int, int]]) -> slice:
         start = end = newest.stop
@@ -135,15 +138,19 @@ def _wire(
     if is_sparse and stage.group_width:
         sizes = [(n * stage.local_width, padded(n * stage.group_width)) for n in group_sizes]
         newest = add_layer(newest.start, sizes)
-    shape_code = slice(newest.stop, newest.stop + padded(2 * point_count))
-    if is_sparse and not settings.linear:
-        newest = slice(newest.start, shape_code.stop)
-        if stage.global_width:
-            top = add_layer(newest.start, [(newest.stop - newest.start, stage.global_width)])
-            newest = slice(newest.start, top.stop) if stage.shortcut else top
-    final = Block(newest, slice(0, padded(2 * point_count)))
-    tape_size = max(newest.stop, shape_code.stop)
-    return Wiring(hidden, final, tape_size, [descriptors, shape_code]), shape_code
+    # The first stage always starts from the mean shape, so its shape code says nothing.
+    reads_shape = is_sparse and not settings.linear and index > 0
+    if reads_shape:
+        newest = slice(newest.start, newest.stop + code_size)
+    shape_end = newest.stop
+    if is_sparse and stage.global_width:
+        top = add_layer(newest.start, [(newest.stop - newest.start, stage.global_width)])
+        newest = slice(newest.start, top.stop) if stage.shortcut else top
+    if not reads_shape:
+        shape_end = newest.stop + code_size
+    shape_code = slice(shape_end - code_size, shape_end)
+    final = Block(newest, slice(0, code_size))
+    return Wiring(hidden, final, max(newest.stop, shape_end), [descriptors, shape_code]), shape_code
 
 
 def _problem(layout: StageLayout, settings: Settings) -> str | None:
@@ -155,6 +162,8 @@ def _problem(layout: StageLayout, settings: Settings) -> str | None:
         return f"{settings.feature} needs {_SIFT_WINDOW} pixels, but the coarsest level that probes asks for has {coarsest}"
     if settings.regressor == "dense" and len(layout.probes) * DESCRIPTOR_SIZE > _MAX_DENSE_INPUTS:
         return f"a dense regressor takes at most {_MAX_DENSE_INPUTS // DESCRIPTOR_SIZE} probes, not {len(layout.probes)}"
+    if layout.wiring.tape_size > _MAX_TAPE_SIZE:
+        return f"it would have {layout.wiring.tape_size:,} activations, past the limit of {_MAX_TAPE_SIZE:,}"
     weights = sum(math.prod(block.shape) for block in layout.wiring.blocks)
     if weights > _MAX_STAGE_WEIGHTS:
         return f"it would have {weights:,} weights, past the limit of {_MAX_STAGE_WEIGHTS:,}"

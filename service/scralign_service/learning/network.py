@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,33 +36,33 @@ class Network:
             self._mean[span] = tapes[:, span].mean(0)
             self._unit[span] = max(1, math.sqrt(tapes[:256, span].var(0).mean()))
 
-        spans = [_span(layer) for layer in wiring.hidden] + [wiring.final.outputs]
-        sizes = [math.prod(block.shape) for block in wiring.blocks]
-        self.weight_count = sum(sizes)
-        ends = np.cumsum(sizes + [span.stop - span.start for span in spans])
-        self.parameters = np.zeros(ends[-1], np.float32)
-        self.gradient = np.zeros_like(self.parameters)
-        parts = zip(np.split(self.parameters, ends), np.split(self.gradient, ends), strict=True)
-
-        self._layers: list[list[_Dense]] = []
-        for layer in [*wiring.hidden, [wiring.final]]:
-            self._layers.append(
-                [
-                    _Dense(block, *(part.reshape(block.shape) for part in next(parts)))
-                    for block in layer
-                ]
-            )
-        self._biases = [next(parts) for _ in spans]
+        layers = [*wiring.hidden, [wiring.final]]
+        self.weight_count = sum(math.prod(block.shape) for block in wiring.blocks)
+        ends = self.weight_count + np.cumsum(
+            [0, *(sum(block.shape[1] for block in layer) for layer in layers)]
+        )
+        self.parameters, self.gradient = np.zeros((2, ends[-1]), np.float32)
+        matrices = zip(self.by_block(self.parameters), self.by_block(self.gradient), strict=True)
+        self._layers = [[_Dense(block, *next(matrices)) for block in layer] for layer in layers]
+        self._biases = [(self.parameters[a:b], self.gradient[a:b]) for a, b in pairwise(ends)]
         for dense in (dense for layer in self._layers[:-1] for dense in layer):
-            dense.weights[:] = rng.normal(
-                0, INIT / math.sqrt(len(dense.weights)), dense.block.shape
-            )
+            dense.weights[:] = rng.normal(0, 0.5 / math.sqrt(len(dense.weights)), dense.block.shape)
         self._tape = self._tape_gradient = np.empty((0, wiring.tape_size), np.float32)
+
+    def by_block(self, flat: Floats) -> list[Floats]:
+        """Views of each block's weights in an array that is laid out like `parameters`."""
+        shapes = [block.shape for block in self._wiring.blocks]
+        parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes]))
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
+
+    def block_inputs(self, tapes: Bytes) -> list[Floats]:
+        self.forward(tapes)
+        return [self._tape[:, block.inputs] for block in self._wiring.blocks]
 
     def forward(self, tapes: Bytes, *, training: bool = False) -> Floats:
         if len(self._tape) != len(tapes):
             self._tape = np.zeros((len(tapes), self._wiring.tape_size), np.float32)
-            self._tape_gradient = np.zeros_like(self._tape)
+            self._tape_gradient = np.zeros(self._tape.shape, np.float32)
         tape = self._tape
         for span in self._wiring.given:
             tape[:, span] = tapes[:, span]
@@ -146,6 +147,3 @@ class Network:
                     quantise(dense.block, weights, biases, mean_bytes[inputs], is_final=is_final)
                 )
         return blocks
-
-
-INIT = 0.5

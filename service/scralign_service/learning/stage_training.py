@@ -6,7 +6,6 @@ from collections.abc import Callable
 from scralign_service.learning.arrays import Random
 from scralign_service.learning.curriculum import Curriculum
 from scralign_service.learning.descent import descend
-from scralign_service.learning.layout import StageLayout
 from scralign_service.learning.model_file import Model, Stage
 from scralign_service.learning.network import Network
 from scralign_service.learning.ridge import fit_ridge
@@ -20,15 +19,14 @@ _RIDGE_SAMPLE_SHARE = 0.2
 
 def train_stage(
     model: Model,
-    layout: StageLayout,
     curriculum: Curriculum,
     rng: Random,
     on_progress: Callable[[float], None],
 ) -> tuple[Stage, float]:
-    """The stage, and the validation error after it from stray starts."""
-    settings = curriculum.settings
-    teacher = StageLessons(curriculum, model.followed_by(Stage(layout)), rng)
-    samples = curriculum.sample_count(settings.stages[len(model.stages)].effort)
+    """Weights for the model's last stage, and the validation error after it from stray starts."""
+    settings, layout = curriculum.settings, model.stages[-1].layout
+    teacher = StageLessons(curriculum.sized_for(model), model, rng)
+    samples = curriculum.sample_count(settings.stages[len(model.stages) - 1].effort)
 
     if settings.regressor == "dense":
         count = math.ceil(samples * _RIDGE_SAMPLE_SHARE / LESSON_SIZE)

@@ -18,7 +18,8 @@ from scralign_service.learning.data import Dataset
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.evaluation import evaluate_faces
 from scralign_service.learning.layout import lay_out_cascade
-from scralign_service.learning.model_file import Model
+from scralign_service.learning.mirroring import Mirror
+from scralign_service.learning.model_file import Model, Stage
 from scralign_service.learning.progress import Progress, Steps
 from scralign_service.learning.quality import add_quality_head
 from scralign_service.learning.recipe import Recipe
@@ -101,7 +102,9 @@ def _fit(
         )
         for name, faces in (("training", task.training), ("validation", task.validation))
     )
-    curriculum = Curriculum(training, held_out, task.scheme, settings)
+    order = task.scheme.mirror_order(len(mean))
+    mirror = None if order is None else Mirror(order)
+    curriculum = Curriculum(training, held_out, task.scheme, settings, mirror)
     on_background = steps.begin("Reading backgrounds", _MINOR_STEP)
     backgrounds = (
         load_backgrounds(background_paths, 2 * finest, rng, on_background)
@@ -120,8 +123,9 @@ def _fit(
         on_stage = steps.begin(
             f"Stage {number} of {len(layouts)}{so_far}", settings.stages[number - 1].effort
         )
-        box_pixels = max(each.view.box_pixels for each in layouts[:number])
-        stage, error = train_stage(model, layout, curriculum.for_canvas(box_pixels), rng, on_stage)
+        unfinished = model.followed_by(Stage(layout))
+        curriculum = curriculum.after(unfinished)
+        stage, error = train_stage(unfinished, curriculum, rng, on_stage)
         model = model.followed_by(stage)
         errors.append(round(error, 3))
     return add_quality_head(
