@@ -43,8 +43,8 @@ def report_confidence(
     ]
     contests["failures, supplied boxes only"] = scores[fits & supplied], scores[~fits & supplied]
     print_table(
-        f"Confidence of fits (NME at most {FAILURE_THRESHOLD:g}) on both test sets; harsh boxes shift "
-        f"to {_HARSH_SHIFT:.0%} and scale 1/{_HARSH_SCALE} to {_HARSH_SCALE}",
+        f"Confidence of fits (NME at most {FAILURE_THRESHOLD:g}) on both test sets; "
+        f"harsh boxes shift to {_HARSH_SHIFT:.0%} and scale 1/{_HARSH_SCALE} to {_HARSH_SCALE}",
         ("against", "fits", "others", "AUC"),
         [
             (name, len(good), len(bad), f"{area_under_roc(good, bad):.3f}")

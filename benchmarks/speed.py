@@ -33,7 +33,7 @@ def main() -> None:
 
     ours = {str(path or "bundled"): Ours(path) for path in options.model or [None]}
     methods: dict[str, Method] = {**ours, _STOCK: Dlib()}
-    print(f"Kernels: {scralign.kernel_target()}; median of {options.rounds} interleaved rounds")
+    print(f"Kernels: {scralign.kernel_target()}; CPU time, median of {options.rounds} rounds")
 
     targets = []
     rows: list[tuple[Cell, ...]] = []

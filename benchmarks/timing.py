@@ -1,4 +1,8 @@
-"""Times calls in interleaved rounds, so that a busy spell slows every contender alike."""
+"""Times single-threaded calls.
+
+The clock is the thread's CPU time, which leaves out other programs' turns on the core. Rounds are
+interleaved, so that shared caches and changes of clock speed slow every contender alike.
+"""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,10 +18,10 @@ def time_rounds(calls: Mapping[str, Sequence[Call]], rounds: int) -> dict[str, N
     seconds = {name: np.empty(rounds + 1) for name in calls}
     for index in range(rounds + 1):
         for name, batch in calls.items():
-            started = time.perf_counter()
+            started = time.thread_time()
             for call in batch:
                 call()
-            seconds[name][index] = (time.perf_counter() - started) / len(batch)
+            seconds[name][index] = (time.thread_time() - started) / len(batch)
     return {name: times[1:] for name, times in seconds.items()}
 
 
