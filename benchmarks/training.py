@@ -81,7 +81,9 @@ def _arguments(run: str, data: Path, scratch: Path) -> list[str]:
     copies.mkdir()
     for index in range(10):
         (copies / str(index)).symlink_to((data / TRAIN).resolve())
-    return [str(copies), *default, "--set=effort=0.05"]
+    never_fails = scratch / "scheme.json"  # or training could refuse so short a run's model
+    never_fails.write_text('{"failure_threshold": 100}')
+    return [str(copies), *default, "--set=effort=0.05", f"--scheme={never_fails}"]
 
 
 def _train(arguments: list[str]) -> Usage:

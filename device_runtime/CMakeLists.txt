@@ -23,11 +23,14 @@ add_library(scralign
   src/canvas.cpp
   src/cascade.cpp
   src/checksum.cpp
-  src/input.cpp
+  src/finder.cpp
   src/kernels.cpp
   src/model.cpp
+  src/picture.cpp
+  src/scanner.cpp
   src/target_avx2.cpp
-  src/target_portable.cpp)
+  src/target_portable.cpp
+  src/tracker.cpp)
 target_include_directories(scralign PUBLIC include)
 target_compile_options(scralign PRIVATE ${warnings} -ffp-contract=off -fno-math-errno -fno-trapping-math)
 

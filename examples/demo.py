@@ -17,7 +17,7 @@ import skimage.data
 from rich.progress import Progress
 
 import scralign
-from scralign._drawing import draw_face
+from scralign._drawing import draw_faces
 from scralign._images import write_image
 from scralign_service.learning.data import Box, Sample, read_dataset
 from scralign_service.learning.data.synthetic import write_synthetic_faces
@@ -32,7 +32,6 @@ MODEL = "face"
 GENERATED_FACES = 200
 ALIGNED_FACES = 20
 REPEATS = 100
-ASTRONAUT_BOX = (178, 74, 270, 166)
 
 
 @contextmanager
@@ -91,15 +90,15 @@ def act_as_a_device(device: scralign.Client, data: Path) -> None:
         for _ in range(REPEATS):
             face = aligner.align(image, box)
     picture = OUTPUT / "aligned.png"
-    write_image(picture, draw_face(image, face))
+    write_image(picture, draw_faces(image, [face]))
     print(f"Wrote {picture}: the new model on a face of the data set.")
 
 
 def align_a_real_photo() -> None:
     image = np.ascontiguousarray(skimage.data.astronaut()[..., ::-1])  # RGB to BGR
-    face = scralign.Aligner().align(image, ASTRONAUT_BOX)
+    (face,) = scralign.Aligner().find(image)
     picture = OUTPUT / "astronaut.png"
-    write_image(picture, draw_face(image, face))
+    write_image(picture, draw_faces(image, [face]))
     print(f"Wrote {picture}: the bundled model on a real photo, confidence {face.confidence:.2f}.")
 
 

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import cv2
+import numpy as np
 import pytest
 from skimage import data
 
@@ -11,10 +13,13 @@ from scralign_service.learning.data import read_dataset, write_synthetic_faces
 from tests.server_fixtures import SCRALIGN
 
 ASTRONAUT_BOX = (178, 74, 270, 166)
+PORTRAIT_BOX = (82, 74, 174, 166)
 
 
 def run_scralign(*arguments, **options):
-    return subprocess.run([SCRALIGN, *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [SCRALIGN, *map(str, arguments)], capture_output=True, text=True, **options
+    )
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +55,13 @@ def bundled():
 def astronaut():
     """A real photo, in BGR."""
     return data.astronaut()[:, :, ::-1].copy()
+
+
+@pytest.fixture(scope="session")
+def portrait(astronaut):
+    """256x256 grey pixels with one face, about 90 pixels wide."""
+    return cv2.cvtColor(astronaut[:256, 96:352], cv2.COLOR_BGR2GRAY)
+
+
+def mean_distance(points, others):
+    return float(np.linalg.norm(points - others, axis=-1).mean())

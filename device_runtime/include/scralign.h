@@ -4,7 +4,7 @@
  * An scr_aligner is working memory: give each thread its own. Only scr_aligner_take_timings may
  * be called while another thread uses the same aligner.
  *
- * Memory. Loading a model and creating an aligner allocate; a successful scr_align does not.
+ * Memory. Loading and creating allocate; a successful scr_align, scr_find or scr_track does not.
  *
  * Coordinates. Points and boxes are in pixels of the image as passed; (0, 0) is the centre of
  * its top-left pixel, x runs right and y runs down.
@@ -16,15 +16,18 @@
  *     return 1;
  *   }
  *   scr_image image = {sizeof image, pixels, 640 * 480, 640, 480, 640, SCR_FORMAT_GREY};
- *   scr_box box = {200, 120, 440, 360};
- *   scr_face face = {sizeof face};
- *   if (scr_align(aligner, &image, box, NULL, &face) == SCR_OK) {
+ *   int32_t count = 0;
+ *   scr_find(aligner, &image, NULL, &count);
+ *   for (int32_t i = 0; i < count; ++i) {
+ *     scr_face face = {sizeof face};
+ *     scr_aligner_face(aligner, i, &face);
  *     printf("%f %f\n", face.points[0].x, face.points[0].y);
  *   }
  *   scr_aligner_free(aligner);
  *   scr_model_free(model);
  *
  * Structs that begin with `struct_size` may gain fields at their end. Set it to their sizeof.
+ * Zero is the default of every optional field.
  */
 #ifndef SCRALIGN_H_
 #define SCRALIGN_H_
@@ -40,6 +43,9 @@ extern "C" {
 
 #define SCR_MAX_IMAGE_SIDE 32768
 #define SCR_MAX_MODEL_BYTES (256 << 20)
+#define SCR_MAX_FACES 256
+#define SCR_MAX_TRACKED_FACES 32
+#define SCR_SMALLEST_FACE 16
 
 typedef enum scr_status {
   SCR_OK = 0,
@@ -47,7 +53,8 @@ typedef enum scr_status {
   SCR_ERROR_FILE = 2,          /* the model file cannot be read */
   SCR_ERROR_MODEL_CORRUPT = 3, /* not a model, truncated or damaged */
   SCR_ERROR_MODEL_TOO_NEW = 4, /* needs a later runtime */
-  SCR_ERROR_MEMORY = 5
+  SCR_ERROR_MEMORY = 5,
+  SCR_ERROR_NO_DETECTOR = 6 /* the model can only align from a box */
 } scr_status;
 
 /* Why the last call on this thread failed. Valid until this thread's next failing call. */
@@ -68,27 +75,41 @@ SCR_API scr_status scr_model_load_buffer(const void* bytes, size_t size, scr_mod
 SCR_API void scr_model_free(scr_model* model);
 
 SCR_API int32_t scr_model_point_count(const scr_model* model);
+/* Whether scr_find and scr_track work with it. */
+SCR_API int scr_model_has_detector(const scr_model* model);
 /* JSON with the landmark scheme, provenance, licence and report. Lives as long as the model. */
 SCR_API const char* scr_model_metadata(const scr_model* model);
 
 /* Alignment ---------------------------------------------------------------------------------- */
 
 typedef enum scr_format {
-  SCR_FORMAT_GREY = 0, /* also the luma plane of a planar YUV frame */
+  SCR_FORMAT_GREY = 0,
   SCR_FORMAT_BGR = 1,
   SCR_FORMAT_RGB = 2,
   SCR_FORMAT_BGRA = 3,
-  SCR_FORMAT_RGBA = 4
+  SCR_FORMAT_RGBA = 4,
+  SCR_FORMAT_YUYV = 5,
+  /* Of these three only the luma plane is read, and the image describes that plane. */
+  SCR_FORMAT_NV12 = 6,
+  SCR_FORMAT_NV21 = 7,
+  SCR_FORMAT_I420 = 8
 } scr_format;
 
 typedef struct scr_image {
   size_t struct_size;
   const uint8_t* data; /* the top-left pixel */
-  size_t size;         /* bytes that may be read from `data` */
+  size_t size;         /* bytes in the buffer, from the lowest address that a pixel has */
   int32_t width;
   int32_t height;
-  size_t row_stride; /* bytes from one row to the next */
-  int32_t format;    /* an scr_format */
+  ptrdiff_t row_stride; /* bytes from one row to the next; negative for a bottom-up buffer */
+  int32_t format;       /* an scr_format */
+  /* To see the scene upright, turn the image clockwise by `rotation` (0, 90, 180 or 270 degrees)
+   * and then, if `mirrored`, swap left and right. */
+  int32_t rotation;
+  int32_t mirrored;
+  /* Bytes between pixels and between a pixel's channels, where they are not packed. Slower. */
+  ptrdiff_t pixel_stride;
+  ptrdiff_t channel_stride;
 } scr_image;
 
 typedef struct scr_point {
@@ -102,7 +123,7 @@ typedef struct scr_box {
 
 typedef struct scr_align_options {
   size_t struct_size;
-  float roll_degrees; /* how far the face is turned clockwise on screen, roughly */
+  float roll_degrees; /* how far the face is turned clockwise in the upright scene */
 } scr_align_options;
 
 /* Its arrays belong to the aligner and last until the aligner's next call. */
@@ -112,6 +133,8 @@ typedef struct scr_face {
   const scr_point* points;
   const float* expected_errors; /* each point's expected distance from the truth, in pixels */
   float confidence;             /* the probability that this is a fit and not a failure */
+  scr_box box;                  /* as passed to scr_align; otherwise a square around the fit */
+  int32_t id;                   /* from scr_track, counting from 1; otherwise 0 */
 } scr_face;
 
 typedef struct scr_aligner scr_aligner;
@@ -124,11 +147,51 @@ SCR_API void scr_aligner_free(scr_aligner* aligner);
 SCR_API scr_status scr_align(scr_aligner* aligner, const scr_image* image, scr_box box,
                              const scr_align_options* options, scr_face* face);
 
+/* Finding ------------------------------------------------------------------------------------ */
+
+typedef struct scr_find_options {
+  size_t struct_size;
+  /* The side of the smallest box to look for, at least SCR_SMALLEST_FACE. Time grows with the
+   * image's area over its square. By default a twentieth of the shorter side, and at least 40. */
+  float min_size;
+} scr_find_options;
+
+/* Detects and aligns. Gives up to SCR_MAX_FACES faces, largest first. `options` may be NULL. */
+SCR_API scr_status scr_find(scr_aligner* aligner, const scr_image* image,
+                            const scr_find_options* options, int32_t* count);
+
+/* One of the faces of the aligner's last scr_find or scr_track. */
+SCR_API scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, scr_face* face);
+
+/* Tracking ----------------------------------------------------------------------------------- */
+
+typedef struct scr_tracker_options {
+  size_t struct_size;
+  float min_size; /* as for scr_find, but by default a sixth of the shorter side, and at least 40 */
+  int32_t max_faces;  /* by default and at most, SCR_MAX_TRACKED_FACES */
+  int32_t unsmoothed; /* turns the One Euro filter off */
+} scr_tracker_options;
+
+/* What is remembered of one video between frames. One thread at a time may use it. */
+typedef struct scr_tracker scr_tracker;
+
+/* `options` may be NULL. */
+SCR_API scr_status scr_tracker_create(const scr_model* model, const scr_tracker_options* options,
+                                      scr_tracker** tracker);
+/* Accepts NULL. */
+SCR_API void scr_tracker_free(scr_tracker* tracker);
+
+/* Follows faces into the next frame, with an aligner of the same model. Faces come in order of id.
+ * A frame whose time is not after the last one's counts as a thirtieth of a second later. */
+SCR_API scr_status scr_track(scr_aligner* aligner, scr_tracker* tracker, const scr_image* image,
+                             double seconds, int32_t* count);
+
 /* Timings ------------------------------------------------------------------------------------ */
 
 #define SCR_TIMING_BUCKETS 576
 
-/* buckets[i] counts the frames that took more than 2^(i/16) and at most 2^((i+1)/16) ns:
+/* Each scr_align, scr_find and scr_track is one frame.
+ * buckets[i] counts the frames that took more than 2^(i/16) and at most 2^((i+1)/16) ns:
  * OpenTelemetry's exponential histogram at scale 4. */
 typedef struct scr_timings {
   uint64_t total_ns;

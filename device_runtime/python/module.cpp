@@ -16,6 +16,7 @@ namespace {
 
 using Image = nb::ndarray<const uint8_t, nb::device::cpu>;
 using Floats = nb::ndarray<nb::numpy, float>;
+using Layout = std::array<int32_t, 3>;  // format, rotation, mirrored
 
 void check(scr_status status) {
   if (status == SCR_OK) return;
@@ -25,21 +26,59 @@ void check(scr_status status) {
   throw nb::python_error();
 }
 
-// The caller has checked that the pixels of a row are packed.
-scr_image describe(const Image& image, int format) {
+// sdk/scralign/_pixels.py has checked the array's shape against the format.
+scr_image describe(const Image& pixels, Layout layout) {
   const auto side = [&](size_t axis) {
-    return static_cast<int32_t>(std::min<size_t>(image.shape(axis), INT32_MAX));
+    return static_cast<int32_t>(std::min<size_t>(pixels.shape(axis), INT32_MAX));
   };
-  const size_t row_bytes = image.shape(1) * (image.ndim() == 3 ? image.shape(2) : 1);
-  const size_t stride = image.shape(0) > 1 ? static_cast<size_t>(image.stride(0)) : row_bytes;
-  return {sizeof(scr_image),
-          image.data(),
-          (image.shape(0) - 1) * stride + row_bytes,
-          side(1),
-          side(0),
-          stride,
-          format};
+  size_t size = 1;
+  for (size_t axis = 0; axis < pixels.ndim(); ++axis)
+    size += (pixels.shape(axis) - 1) * static_cast<size_t>(std::abs(pixels.stride(axis)));
+  const auto stride = [&](size_t axis) {
+    return axis < pixels.ndim() ? static_cast<ptrdiff_t>(pixels.stride(axis)) : 0;
+  };
+  const auto [format, rotation, mirrored] = layout;
+  return {sizeof(scr_image), pixels.data(), size,      side(1),  side(0), stride(0), format,
+          rotation,          mirrored,      stride(1), stride(2)};
 }
+
+// The arguments of a scralign.Face.
+nb::tuple to_python(const scr_face& face) {
+  const size_t count = static_cast<size_t>(face.point_count);
+  float* const numbers = new float[3 * count];
+  const nb::capsule owner(numbers, [](void* p) noexcept { delete[] static_cast<float*>(p); });
+  std::memcpy(numbers, face.points, count * sizeof(scr_point));
+  std::copy_n(face.expected_errors, count, numbers + 2 * count);
+  return nb::make_tuple(
+      Floats(numbers, {count, 2}, owner), face.confidence,
+      nb::make_tuple(face.box.left, face.box.top, face.box.right, face.box.bottom),
+      Floats(numbers + 2 * count, {count}, owner), face.id ? nb::cast(face.id) : nb::none());
+}
+
+nb::list faces_of(const scr_aligner* worker, int32_t count) {
+  nb::list faces;
+  scr_face face{};
+  face.struct_size = sizeof face;
+  for (int32_t i = 0; i < count; ++i) {
+    check(scr_aligner_face(worker, i, &face));
+    faces.append(to_python(face));
+  }
+  return faces;
+}
+
+template <typename Call>
+void run_unlocked(Call call) {
+  scr_status status;
+  {
+    nb::gil_scoped_release unlocked;
+    status = call();
+  }
+  check(status);
+}
+
+struct Tracker {
+  std::unique_ptr<scr_tracker, decltype(&scr_tracker_free)> tracker;
+};
 
 class Aligner {
  public:
@@ -52,33 +91,44 @@ class Aligner {
   }
 
   int point_count() const { return scr_model_point_count(model_.get()); }
+  bool has_detector() const { return scr_model_has_detector(model_.get()); }
   nb::bytes metadata() const { return nb::bytes(scr_model_metadata(model_.get())); }
 
-  // The GIL guards the lists of workers, so each thread in here gets one to itself.
-  nb::tuple align(const Image& pixels, int format, std::array<float, 4> box, float roll) {
-    const scr_image image = describe(pixels, format);
+  nb::tuple align(const Image& pixels, Layout layout, std::array<float, 4> box, float roll) {
+    const scr_image image = describe(pixels, layout);
     const scr_align_options options{sizeof options, roll};
-    scr_face face{sizeof face, 0, nullptr, nullptr, 0};
-    const size_t count = static_cast<size_t>(point_count());
-    float* const numbers = new float[3 * count];
-    const nb::capsule owner(numbers, [](void* p) noexcept { delete[] static_cast<float*>(p); });
+    scr_face face{};
+    face.struct_size = sizeof face;
+    const Lease lease(*this);
+    run_unlocked([&] {
+      return scr_align(lease.worker, &image, {box[0], box[1], box[2], box[3]}, &options, &face);
+    });
+    return to_python(face);
+  }
 
-    if (idle_.empty()) add_worker();
-    scr_aligner* const worker = idle_.back();
-    idle_.pop_back();
-    scr_status status;
-    {
-      nb::gil_scoped_release unlocked;
-      status = scr_align(worker, &image, {box[0], box[1], box[2], box[3]}, &options, &face);
-    }
-    idle_.push_back(worker);
-    check(status);
+  nb::list find(const Image& pixels, Layout layout, float min_size) {
+    const scr_image image = describe(pixels, layout);
+    const scr_find_options options{sizeof options, min_size};
+    int32_t count;
+    const Lease lease(*this);
+    run_unlocked([&] { return scr_find(lease.worker, &image, &options, &count); });
+    return faces_of(lease.worker, count);
+  }
 
-    std::memcpy(numbers, face.points, count * sizeof(scr_point));
-    std::copy_n(face.expected_errors, count, numbers + 2 * count);
-    return nb::make_tuple(Floats(numbers, {count, 2}, owner), face.confidence,
-                          nb::make_tuple(box[0], box[1], box[2], box[3]),
-                          Floats(numbers + 2 * count, {count}, owner));
+  Tracker new_tracker(float min_size, int32_t max_faces, bool smooth) const {
+    const scr_tracker_options options{sizeof options, min_size, max_faces, !smooth};
+    scr_tracker* tracker;
+    check(scr_tracker_create(model_.get(), &options, &tracker));
+    return {{tracker, scr_tracker_free}};
+  }
+
+  nb::list track(const Image& pixels, Layout layout, Tracker& handle, double seconds) {
+    const scr_image image = describe(pixels, layout);
+    int32_t count;
+    const Lease lease(*this);
+    run_unlocked(
+        [&] { return scr_track(lease.worker, handle.tracker.get(), &image, seconds, &count); });
+    return faces_of(lease.worker, count);
   }
 
   nb::tuple take_timings() {
@@ -92,6 +142,19 @@ class Aligner {
   }
 
  private:
+  // A worker for one thread's call. The GIL guards the lists of workers.
+  struct Lease {
+    explicit Lease(Aligner& aligner) : owner(aligner) {
+      if (owner.idle_.empty()) owner.add_worker();
+      worker = owner.idle_.back();
+      owner.idle_.pop_back();
+    }
+    ~Lease() { owner.idle_.push_back(worker); }
+
+    Aligner& owner;
+    scr_aligner* worker;
+  };
+
   void add_worker() {
     scr_aligner* worker;
     check(scr_aligner_create(model_.get(), &worker));
@@ -112,11 +175,16 @@ NB_MODULE(_runtime, module) {
   // An aligner that a daemon thread still holds at exit is no leak worth a warning.
   nb::set_leak_warnings(false);
   module.def("kernel_target", scr_kernel_target);
+  nb::class_<Tracker>(module, "Tracker");
   nb::class_<Aligner>(module, "Aligner")
       .def(nb::init<const nb::bytes&, bool>())
       .def_prop_ro("point_count", &Aligner::point_count)
       .def_prop_ro("metadata", &Aligner::metadata)
+      .def_prop_ro("has_detector", &Aligner::has_detector)
       .def("align", &Aligner::align)
+      .def("find", &Aligner::find)
+      .def("new_tracker", &Aligner::new_tracker)
+      .def("track", &Aligner::track)
       .def("take_timings", &Aligner::take_timings);
   bind_training(module);
 }

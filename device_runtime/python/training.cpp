@@ -8,6 +8,7 @@
 
 #include "cascade.h"
 #include "error.h"
+#include "scanner.h"
 
 namespace nb = nanobind;
 
@@ -22,18 +23,10 @@ void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-scr::Model parse(const nb::bytes& file) {
-  try {
-    return scr::read_model(file.c_str(), file.size());
-  } catch (const scr::Error& error) {
-    throw std::invalid_argument(error.message);
-  }
-}
-
 // A model whose last stage is the one in training. Each call has its own working memory.
 class Sampler {
  public:
-  explicit Sampler(const nb::bytes& file) : model_(parse(file)) {}
+  explicit Sampler(const nb::bytes& file) : model_(scr::read_model(file.c_str(), file.size())) {}
 
   void advance(Images images, Array<const Complex, -1, -1, 2> poses,
                Array<Complex, -1, -1, 2, -1> states) const {
@@ -48,7 +41,8 @@ class Sampler {
       for (const scr::Stage& stage : model_.stages) {
         if (!stage.reuses_canvas) copy_shape(cascade.shape().data(), state);
         if (&stage == &model_.stages.back()) break;
-        if (!stage.reuses_canvas && !cascade.look(frame(images, i / states.shape(1)), stage.view))
+        if (!stage.reuses_canvas &&
+            !cascade.look(picture_of(images, i / states.shape(1)).frame(), stage.view))
           break;
         cascade.describe(stage);
         cascade.regress(stage);
@@ -59,19 +53,19 @@ class Sampler {
 
   void observe(Images images, Array<const Complex, -1, -1, 2, -1> states,
                Array<uint8_t, -1, -1, -1> tapes, Array<Complex, -1, -1> steps,
-               Array<Complex, -1, -1, -1> moved) const {
+               Array<Complex, -1, -1, -1> moved, Array<float, -1, -1> logits) const {
     check_states(images, states);
     const scr::Stage& stage = model_.stages.back();
     const size_t count = states.shape(0) * states.shape(1),
-                 tape_size = static_cast<size_t>(stage.tape_size);
-    require(tapes.size() == count * tape_size && steps.size() == count &&
+                 tape_size = static_cast<size_t>(stage.network.tape_size);
+    require(tapes.size() == count * tape_size && steps.size() == count && logits.size() == count &&
                 moved.size() == count * points(),
-            "one tape, step and shape for each state");
+            "one tape, step, logit and shape for each state");
     scr::Cascade cascade(model_, scr::chosen_kernels());
     for (size_t i = 0; i < count; ++i) {
       const Complex* const state = states.data() + 2 * i * points();
       copy_shape(state, cascade.shape().data());
-      require(cascade.look(frame(images, i / states.shape(1)), stage.view),
+      require(cascade.look(picture_of(images, i / states.shape(1)).frame(), stage.view),
               "a shape has collapsed");
       copy_shape(state + points(), cascade.shape().data());
       for (const scr::Point& point : cascade.shape())
@@ -79,8 +73,28 @@ class Sampler {
       cascade.describe(stage);
       cascade.regress(stage);
       std::memcpy(tapes.data() + i * tape_size, cascade.tape(), tape_size);
+      logits.data()[i] = cascade.confidence_logit();
       steps.data()[i] = {cascade.canvas_to_image().a, cascade.canvas_to_image().b};
       copy_shape(cascade.shape().data(), moved.data() + i * points());
+    }
+  }
+
+  void scan(Images images, float min_size, Array<Complex, -1, -1, 2> poses,
+            Array<float, -1, -1> logits) const {
+    require(!model_.detector.tiers.empty() && min_size >= SCR_SMALLEST_FACE,
+            "nothing to scan with");
+    require(poses.shape(0) == images.shape(0) && 2 * logits.size() == poses.size(),
+            "one logit for each pose");
+    scr::Scanner scanner(model_.detector, scr::chosen_kernels());
+    for (size_t i = 0; i < images.shape(0); ++i) {
+      const scr::Picture picture = picture_of(images, i);
+      for (scanner.begin(picture, min_size); !scanner.is_done();) scanner.step(picture);
+      for (size_t j = 0; j < poses.shape(1) && scanner.has_candidates(); ++j) {
+        const scr::Candidate best = scanner.take_best();
+        poses(i, j, 0) = {best.pose.a, best.pose.b};
+        poses(i, j, 1) = {best.pose.shift.x, best.pose.shift.y};
+        logits(i, j) = best.logit;
+      }
     }
   }
 
@@ -95,13 +109,13 @@ class Sampler {
   void check_states(const Images& images, const States& states) const {
     require(states.shape(0) == images.shape(0) && states.shape(3) == points(),
             "states must match the images and the model");
-    require(images.shape(1) > 0 && images.shape(2) > 0 && images.shape(2) <= SCR_MAX_IMAGE_SIDE,
-            "unusable image size");
   }
 
-  static scr::Frame frame(const Images& images, size_t index) {
+  static scr::Picture picture_of(const Images& images, size_t index) {
+    const size_t size = images.shape(1) * images.shape(2);
     const int height = static_cast<int>(images.shape(1)), width = static_cast<int>(images.shape(2));
-    return {images.data() + index * images.shape(1) * images.shape(2), width, height, width};
+    return scr::Picture({sizeof(scr_image), images.data() + index * size, size, width, height,
+                         width, SCR_FORMAT_GREY, 0, 0, 0, 0});
   }
 
   scr::Model model_;
@@ -128,11 +142,19 @@ void describe_patches(Array<const uint8_t, -1, kPatchSide, kPatchSide> patches,
 
 void bind_training(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const scr::Error& error) {
+      PyErr_SetString(PyExc_ValueError, error.message);
+    }
+  });
   // A converted output array would be a copy, and the results would be lost.
   const auto exact = nb::arg().noconvert();
   nb::class_<Sampler>(module, "Sampler")
       .def(nb::init<const nb::bytes&>())
       .def("advance", &Sampler::advance, exact, exact, exact, Unlocked())
-      .def("observe", &Sampler::observe, exact, exact, exact, exact, exact, Unlocked());
+      .def("scan", &Sampler::scan, exact, exact, exact, exact, Unlocked())
+      .def("observe", &Sampler::observe, exact, exact, exact, exact, exact, exact, Unlocked());
   module.def("describe_patches", describe_patches, exact, exact, exact, Unlocked());
 }

@@ -2,11 +2,10 @@
 #include <exception>
 #include <memory>
 
-#include "cascade.h"
 #include "error.h"
-#include "input.h"
 #include "scralign.h"
 #include "timings.h"
+#include "tracker.h"
 
 struct scr_model {
   std::shared_ptr<const scr::Model> shared;
@@ -14,11 +13,24 @@ struct scr_model {
 
 struct scr_aligner {
   explicit scr_aligner(const scr_model& source)
-      : model(source.shared), cascade(*model, scr::chosen_kernels()) {}
+      : model(source.shared),
+        cascade(*model, scr::chosen_kernels()),
+        finder(*model, scr::chosen_kernels()),
+        faces(model->point_count()) {}
 
   std::shared_ptr<const scr::Model> model;
   scr::Cascade cascade;
+  scr::Finder finder;
+  scr::FaceList faces;
   scr::Timings timings;
+};
+
+struct scr_tracker {
+  scr_tracker(const scr_model& source, const scr_tracker_options& options)
+      : model(source.shared), tracker(*model, scr::chosen_kernels(), options) {}
+
+  std::shared_ptr<const scr::Model> model;
+  scr::Tracker tracker;
 };
 
 namespace {
@@ -54,6 +66,35 @@ T& required_struct(T* pointer, const char* name) {
   return *pointer;
 }
 
+template <typename T>
+T optional_struct(const T* pointer) {
+  return pointer ? required_struct(pointer, "options") : T{};
+}
+
+void require_detector(const scr::Model& model) {
+  if (model.detector.tiers.empty()) {
+    scr::fail(
+        SCR_ERROR_NO_DETECTOR,
+        "the model has no detector: align from a box, or train with the setting detector=true");
+  }
+}
+
+// What every frame has in common: checked pixels, a fresh list of faces, and a recorded time.
+template <typename Work>
+scr_status run_frame(scr_aligner* aligner, const scr_image* image, Work work) {
+  return guarded([&] {
+    const auto began = std::chrono::steady_clock::now();
+    required(aligner, "aligner").faces.clear();
+    work(scr::Picture(required_struct(image, "image")));
+    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - began;
+    aligner->timings.record(static_cast<uint64_t>(elapsed.count()));
+  });
+}
+
+int32_t face_count(const scr_aligner& aligner) {
+  return static_cast<int32_t>(aligner.faces.faces().size());
+}
+
 scr_model* share(scr::Model model) {
   return new scr_model{std::make_shared<scr::Model>(std::move(model))};
 }
@@ -82,6 +123,10 @@ void scr_model_free(scr_model* model) { delete model; }
 
 int32_t scr_model_point_count(const scr_model* model) { return model->shared->point_count(); }
 
+int scr_model_has_detector(const scr_model* model) {
+  return !model->shared->detector.tiers.empty();
+}
+
 const char* scr_model_metadata(const scr_model* model) { return model->shared->metadata.c_str(); }
 
 scr_status scr_aligner_create(const scr_model* model, scr_aligner** aligner) {
@@ -95,22 +140,57 @@ void scr_aligner_free(scr_aligner* aligner) { delete aligner; }
 
 scr_status scr_align(scr_aligner* aligner, const scr_image* image, scr_box box,
                      const scr_align_options* options, scr_face* face) {
+  return run_frame(aligner, image, [&](const scr::Picture& picture) {
+    required_struct(face, "face");
+    scr::Cascade& cascade = aligner->cascade;
+    cascade.align(picture.frame(), picture.pose_of(box, optional_struct(options).roll_degrees));
+    aligner->faces.add(picture, cascade.shape(), cascade.expected_errors(), cascade.confidence(),
+                       box);
+    *face = aligner->faces.faces().front();
+  });
+}
+
+scr_status scr_find(scr_aligner* aligner, const scr_image* image, const scr_find_options* options,
+                    int32_t* count) {
+  return run_frame(aligner, image, [&](const scr::Picture& picture) {
+    required(count, "count") = 0;
+    require_detector(*aligner->model);
+    aligner->finder.find(picture, optional_struct(options).min_size, aligner->cascade,
+                         aligner->faces);
+    *count = face_count(*aligner);
+  });
+}
+
+scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, scr_face* face) {
   return guarded([&] {
-    const auto began = std::chrono::steady_clock::now();
-    scr::Cascade& cascade = required(aligner, "aligner").cascade;
-    scr_face& result = required_struct(face, "face");
-    const scr::Frame frame = scr::checked_frame(required_struct(image, "image"));
-    scr::check_box(box, frame);
-    const float roll = options ? required_struct(options, "options").roll_degrees : 0;
+    const int32_t count = face_count(required(aligner, "aligner"));
+    if (index < 0 || index >= count)
+      scr::fail(SCR_ERROR_ARGUMENT, "there is no face %d among %d", index, count);
+    required_struct(face, "face") = aligner->faces.faces()[index];
+  });
+}
 
-    cascade.align(frame, scr::box_pose(box, roll));
+scr_status scr_tracker_create(const scr_model* model, const scr_tracker_options* options,
+                              scr_tracker** tracker) {
+  return guarded([&] {
+    required(tracker, "tracker") = nullptr;
+    require_detector(*required(model, "model").shared);
+    *tracker = new scr_tracker(*model, optional_struct(options));
+  });
+}
 
-    result.point_count = aligner->model->point_count();
-    result.points = cascade.shape().data();
-    result.expected_errors = cascade.expected_errors().data();
-    result.confidence = cascade.confidence();
-    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - began;
-    aligner->timings.record(static_cast<uint64_t>(elapsed.count()));
+void scr_tracker_free(scr_tracker* tracker) { delete tracker; }
+
+scr_status scr_track(scr_aligner* aligner, scr_tracker* tracker, const scr_image* image,
+                     double seconds, int32_t* count) {
+  return run_frame(aligner, image, [&](const scr::Picture& picture) {
+    required(count, "count") = 0;
+    if (required(tracker, "tracker").model != aligner->model) {
+      scr::fail(SCR_ERROR_ARGUMENT,
+                "the tracker and the aligner were created from different models");
+    }
+    tracker->tracker.update(picture, seconds, aligner->cascade, aligner->faces);
+    *count = face_count(*aligner);
   });
 }
 

@@ -1,30 +1,20 @@
 #include "canvas.h"
 
 namespace scr {
-namespace {
 
-int longest_side(const Model& model) {
-  int side = 0;
-  for (const Stage& stage : model.stages)
-    side = std::max({side, stage.view.width, stage.view.height});
-  return side;
-}
-
-}  // namespace
-
-Canvas::Canvas(const Model& model, const Kernels& kernels)
-    : model_(model), kernels_(kernels), scratch_(longest_side(model)) {
+Canvas::Canvas(int longest_side, const Kernels& kernels, Feature feature, const uint8_t* sign_table)
+    : kernels_(kernels), feature_(feature), sign_table_(sign_table), scratch_(longest_side) {
   for (int level = 0; level < kLevels; ++level) {
-    const int side = longest_side(model) >> level;
+    const int side = longest_side >> level;
     levels_[level].plane_memory = Buffer(Plane::bytes(side, side));
     levels_[level].map_memory = Buffer(GradientMap::bytes(side, side));
   }
 }
 
-void Canvas::draw(const Frame& frame, const Similarity& canvas_to_image, const View& view) {
+void Canvas::draw(const Frame& frame, const Similarity& canvas_to_image, int width, int height) {
   for (int index = 0; index < kLevels; ++index) {
     Level& level = levels_[index];
-    level.plane = Plane(level.plane_memory.data(), view.width >> index, view.height >> index);
+    level.plane = Plane(level.plane_memory.data(), width >> index, height >> index);
     level.map = GradientMap(level.map_memory.data(), level.plane);
     level.has_plane = level.has_map = false;
   }
@@ -50,7 +40,7 @@ void Canvas::describe(Point point, int level, uint8_t* descriptor) {
   constexpr float kShrink[kLevels] = {1, 0.5f, 0.25f};
   const Point at{(point.x + 0.5f) * kShrink[level] - 0.5f,
                  (point.y + 0.5f) * kShrink[level] - 0.5f};
-  switch (model_.feature) {
+  switch (feature_) {
     case Feature::kGradient:
       return kernels_.describe_gradients(map(level), at, descriptor);
     case Feature::kSift:
@@ -58,7 +48,7 @@ void Canvas::describe(Point point, int level, uint8_t* descriptor) {
     case Feature::kBasift:
       uint8_t bins[kBasiftSide * kBasiftSide];
       kernels_.bin_orientations(plane(level), at, bins);
-      return kernels_.describe_basift(bins, model_.sign_table, descriptor);
+      return kernels_.describe_basift(bins, sign_table_, descriptor);
   }
 }
 

@@ -8,13 +8,13 @@ namespace scr {
 // made when a descriptor first needs them.
 class Canvas {
  public:
-  // Sized for every view of the model, which must outlive it.
-  Canvas(const Model& model, const Kernels& kernels);
+  // `sign_table` is for BASIFT alone.
+  Canvas(int longest_side, const Kernels& kernels, Feature feature = Feature::kGradient,
+         const uint8_t* sign_table = nullptr);
 
-  void draw(const Frame& frame, const Similarity& canvas_to_image, const View& view);
+  void draw(const Frame& frame, const Similarity& canvas_to_image, int width, int height);
   // `point` is in canvas pixels whatever the level.
   void describe(Point point, int level, uint8_t* descriptor);
-  const Plane& plane(int level);
 
  private:
   struct Level {
@@ -24,10 +24,12 @@ class Canvas {
     bool has_plane, has_map;
   };
 
+  const Plane& plane(int level);
   const GradientMap& map(int level);
 
-  const Model& model_;
   const Kernels& kernels_;
+  Feature feature_;
+  const uint8_t* sign_table_;
   WarpScratch scratch_;
   Level levels_[kLevels] = {};
 };

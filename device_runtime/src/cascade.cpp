@@ -6,9 +6,11 @@ namespace {
 // Image pixels for each canvas pixel, and image coordinates, that the warp's integers can hold.
 constexpr float kMinStep = 1e-4f, kMaxStep = 2e4f, kMaxShift = 1e8f;
 
+constexpr float kLargestExponent = 20;
+
 // exp(x) as (1 + x / 1024)^1024, within 1% for |x| under 4.5. libm's differs between systems.
 float exponential(float x) {
-  float power = 1 + std::clamp(x, -20.0f, 20.0f) / 1024;
+  float power = 1 + std::clamp(x, -kLargestExponent, kLargestExponent) / 1024;
   for (int i = 0; i < 10; ++i) power *= power;
   return power;
 }
@@ -17,27 +19,33 @@ uint8_t encode_offset(float steps) {
   return static_cast<uint8_t>(std::clamp(steps + 64.5f, 0.0f, float{kMaxActivation}));
 }
 
+int longest_side(const Model& model) {
+  int side = 0;
+  for (const Stage& stage : model.stages)
+    side = std::max({side, stage.view.width, stage.view.height});
+  return side;
+}
+
 }  // namespace
 
 Cascade::Cascade(const Model& model, const Kernels& kernels)
     : model_(model),
       kernels_(kernels),
-      canvas_(model, kernels),
+      canvas_(longest_side(model), kernels, model.feature, model.sign_table),
       shape_(model.mean_shape),
       canvas_shape_(model.mean_shape),
-      expected_errors_(model.mean_shape.size()) {
-  int tape_size = 0, result_count = 0;
-  for (const Stage& stage : model.stages) {
-    tape_size = std::max(tape_size, stage.tape_size);
-    result_count = std::max(result_count, stage.result_count);
-  }
-  tape_ = Buffer(tape_size);
-  results_.resize(result_count);
-}
+      scratch_(model.stages),
+      expected_errors_(model.mean_shape.size()) {}
 
 void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
   start(box_to_image);
-  for (const Stage& stage : model_.stages) {
+  resume(frame, 0);
+}
+
+void Cascade::resume(const Frame& frame, size_t first_stage) {
+  confidence_logit_ = -kLargestExponent;
+  for (size_t index = first_stage; index < model_.stages.size(); ++index) {
+    const Stage& stage = model_.stages[index];
     if (!stage.reuses_canvas && !look(frame, stage.view)) return;
     describe(stage);
     regress(stage);
@@ -46,51 +54,56 @@ void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
 
 void Cascade::start(const Similarity& box_to_image) {
   std::transform(model_.mean_shape.begin(), model_.mean_shape.end(), shape_.begin(), box_to_image);
-  std::fill(expected_errors_.begin(), expected_errors_.end(),
-            std::sqrt(box_to_image.squared_scale()));
-  confidence_ = 0;
+  std::fill(expected_errors_.begin(), expected_errors_.end(), box_to_image.scale());
+}
+
+float Cascade::confidence() const { return 1 / (1 + exponential(-confidence_logit_)); }
+
+Similarity Cascade::pose() const {
+  return fit_similarity(model_.mean_shape.data(), shape_.data(), model_.point_count());
 }
 
 bool Cascade::look(const Frame& frame, const View& view) {
-  canvas_to_image_ = fit_similarity(model_.mean_shape.data(), shape_.data(), model_.point_count())
-                         .after(view.box_to_canvas.inverse());
-  const float step = std::sqrt(canvas_to_image_.squared_scale());
+  canvas_to_image_ = pose().after(view.box_to_canvas.inverse());
+  const float step = canvas_to_image_.scale();
   const Point shift = canvas_to_image_.shift;
   if (!(step > kMinStep && step < kMaxStep && std::fabs(shift.x) + std::fabs(shift.y) < kMaxShift))
     return false;
-  canvas_.draw(frame, canvas_to_image_, view);
+  canvas_.draw(frame, canvas_to_image_, view.width, view.height);
   return true;
 }
 
 void Cascade::describe(const Stage& stage) {
   std::transform(shape_.begin(), shape_.end(), canvas_shape_.begin(), canvas_to_image_.inverse());
-  uint8_t* descriptor = tape_.data();
+  uint8_t* descriptor = scratch_.tape.data();
   for (const Probe& probe : stage.probes) {
     canvas_.describe(canvas_shape_[probe.point], static_cast<int>(probe.level), descriptor);
     descriptor += kDescriptorBytes;
   }
-  uint8_t* code = tape_.data() + stage.shape_code;
+  uint8_t* code = scratch_.tape.data() + stage.shape_code;
   for (size_t i = 0; i < shape_.size(); ++i) {
     const Point mean = stage.view.box_to_canvas(model_.mean_shape[i]);
     *code++ = encode_offset((canvas_shape_[i].x - mean.x) * stage.shape_gain);
     *code++ = encode_offset((canvas_shape_[i].y - mean.y) * stage.shape_gain);
   }
+  // Blocks read the padding too, and another stage has used this part of the tape.
+  std::fill(code, scratch_.tape.data() + stage.shape_code + model_.shape_code_size(), 0);
 }
 
 void Cascade::regress(const Stage& stage) {
-  for (const Block& block : stage.blocks) kernels_.run_block(block, tape_.data(), results_.data());
+  const float* const results = scratch_.run(stage.network, kernels_);
   constexpr float kMaxMove = kMaxCanvasSide;
   for (size_t i = 0; i < shape_.size(); ++i) {
     shape_[i] = canvas_to_image_(
-        {canvas_shape_[i].x + std::clamp(results_[2 * i], -kMaxMove, kMaxMove),
-         canvas_shape_[i].y + std::clamp(results_[2 * i + 1], -kMaxMove, kMaxMove)});
+        {canvas_shape_[i].x + std::clamp(results[2 * i], -kMaxMove, kMaxMove),
+         canvas_shape_[i].y + std::clamp(results[2 * i + 1], -kMaxMove, kMaxMove)});
   }
-  if (stage.quality) judge(results_.data() + stage.quality);
+  if (stage.quality) judge(results + stage.quality);
 }
 
 void Cascade::judge(const float* quality) {
-  confidence_ = 1 / (1 + exponential(-quality[0]));
-  const float step = std::sqrt(canvas_to_image_.squared_scale());
+  confidence_logit_ = quality[0];
+  const float step = canvas_to_image_.scale();
   for (size_t i = 0; i < shape_.size(); ++i)
     expected_errors_[i] = step * exponential(quality[1 + i]);
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "canvas.h"
+#include "network.h"
 
 namespace scr {
 
@@ -12,6 +13,8 @@ class Cascade {
   Cascade(const Model& model, const Kernels& kernels);
 
   void align(const Frame& frame, const Similarity& box_to_image);
+  // From the current shape, through this stage and those after it. The stage has its own canvas.
+  void resume(const Frame& frame, size_t first_stage);
 
   // The steps of `align`, which training takes one at a time.
   void start(const Similarity& box_to_image);
@@ -23,10 +26,12 @@ class Cascade {
 
   std::vector<Point>& shape() { return shape_; }  // image frame
   const std::vector<float>& expected_errors() const { return expected_errors_; }
-  float confidence() const { return confidence_; }
+  float confidence_logit() const { return confidence_logit_; }
+  float confidence() const;
+  // From the box frame to the image, fitted to the current shape.
+  Similarity pose() const;
   const Similarity& canvas_to_image() const { return canvas_to_image_; }
-  const uint8_t* tape() const { return tape_.data(); }
-  Canvas& canvas() { return canvas_; }
+  const uint8_t* tape() const { return scratch_.tape.data(); }
 
  private:
   void judge(const float* quality);
@@ -36,9 +41,9 @@ class Cascade {
   Canvas canvas_;
   Similarity canvas_to_image_{};
   std::vector<Point> shape_, canvas_shape_;
-  Buffer tape_;
-  std::vector<float> results_, expected_errors_;
-  float confidence_ = 0;
+  NetworkScratch scratch_;
+  std::vector<float> expected_errors_;
+  float confidence_logit_ = 0;
 };
 
 }  // namespace scr

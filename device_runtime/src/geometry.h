@@ -1,8 +1,10 @@
 // Three frames appear in the runtime:
-//   image   the caller's pixels
+//   image   the caller's pixels (flipped top to bottom, for a mirrored image)
 //   box     the mean shape's: a typical detector box is a unit square centred on the origin
 //   canvas  the pixels of the upright grey copy that a stage looks at
 #pragma once
+
+#include <cmath>
 
 #include "scralign.h"
 
@@ -27,6 +29,8 @@ struct Similarity {
 
   float squared_scale() const { return a * a + b * b; }
 
+  float scale() const { return std::sqrt(squared_scale()); }
+
   Similarity inverse() const {
     Similarity result{a / squared_scale(), -b / squared_scale(), {0, 0}};
     result.shift = result({-shift.x, -shift.y});
@@ -37,6 +41,16 @@ struct Similarity {
     return {a * first.a - b * first.b, b * first.a + a * first.b, (*this)(first.shift)};
   }
 };
+
+inline float distance(Point p, Point q) {
+  return std::sqrt((p.x - q.x) * (p.x - q.x) + (p.y - q.y) * (p.y - q.y));
+}
+
+// Whether two poses of the box frame are of much the same size, with centres within `reach` sides.
+inline bool coincide(const Similarity& p, const Similarity& q, float reach) {
+  const float small = std::fmin(p.scale(), q.scale()), large = std::fmax(p.scale(), q.scale());
+  return large < 2 * small && distance(p.shift, q.shift) < reach * large;
+}
 
 inline Point centroid(const Point* points, int count) {
   Point sum{0, 0};

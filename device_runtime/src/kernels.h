@@ -21,9 +21,12 @@ struct WarpScratch {
   static constexpr double kMaxStep = 2.5;
 
   explicit WarpScratch(int side)
-      : line(SCR_MAX_IMAGE_SIDE * 4 + 128),
-        first(Plane::bytes(3 * side, 3 * side)),
-        second(Plane::bytes(3 * side, 3 * side)) {}
+      : line(SCR_MAX_IMAGE_SIDE * 4 + 128), first(pass_bytes(side)), second(pass_bytes(side)) {}
+
+  static size_t pass_bytes(int side) {
+    const int longest = static_cast<int>(kMaxStep * side) + 5;
+    return Plane::bytes(longest, longest);
+  }
 
   Buffer line, first, second;
 };

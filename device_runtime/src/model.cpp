@@ -153,13 +153,13 @@ Probe read_probe(Reader& section, const Model& model, const View& view) {
   return probe;
 }
 
-Block read_block(Reader& section, const Stage& stage) {
+Block read_block(Reader& section, const Network& network) {
   Block block{};
   block.is_final = section.integer("a block's kind", 0, 1);
-  block.input = section.integer("a block's input", 0, stage.tape_size);
-  block.input_count = section.integer("a block's input count", 16,
-                                      std::min(kMaxBlockInputs, stage.tape_size - block.input), 16);
-  const int room = block.is_final ? stage.result_count : stage.tape_size;
+  block.input = section.integer("a block's input", 0, network.tape_size);
+  block.input_count = section.integer(
+      "a block's input count", 16, std::min(kMaxBlockInputs, network.tape_size - block.input), 16);
+  const int room = block.is_final ? network.result_count : network.tape_size;
   block.output = section.integer("a block's output", 0, room);
   block.output_count =
       section.integer("a block's output count", kPanelWidth, room - block.output, kPanelWidth);
@@ -174,6 +174,17 @@ void read_panels(Reader& section, Block& block) {
   }
 }
 
+Network read_network(Reader& section, int descriptors, int results) {
+  Network network;
+  network.tape_size = section.integer("a tape size", descriptors * kDescriptorBytes, kMaxTape);
+  network.result_count = section.integer("a result count", results, kMaxResults);
+  network.blocks.resize(section.integer("a block count", 0, kMaxBlocks));
+  for (Block& block : network.blocks) block = read_block(section, network);
+  for (Block& block : network.blocks) read_panels(section, block);
+  section.align();
+  return network;
+}
+
 void read_stage(Reader section, Model& model) {
   if (model.mean_shape.empty()) corrupt("a stage comes before the cascade's section");
   const int points = model.point_count();
@@ -181,17 +192,30 @@ void read_stage(Reader section, Model& model) {
   stage.reuses_canvas = section.integer("a stage's canvas flag", 0, model.stages.empty() ? 0 : 1);
   stage.view = stage.reuses_canvas ? model.stages.back().view : read_view(section);
   const int probes = section.integer("a probe count", 1, kMaxProbes);
-  stage.tape_size = section.integer("a tape size", probes * kDescriptorBytes, kMaxTape);
-  stage.shape_code = section.integer("a shape code's offset", probes * kDescriptorBytes,
-                                     stage.tape_size - 2 * points);
+  stage.shape_code = section.integer("a shape code's offset", probes * kDescriptorBytes, kMaxTape);
   stage.shape_gain = section.real("a shape gain");
-  stage.result_count = section.integer("a result count", 2 * points, kMaxResults);
-  stage.quality = section.integer("a quality offset", 0, stage.result_count - 1 - points);
-  const int blocks = section.integer("a block count", 0, kMaxBlocks);
+  stage.quality = section.integer("a quality offset", 0, kMaxResults);
   for (int i = 0; i < probes; ++i) stage.probes.push_back(read_probe(section, model, stage.view));
-  for (int i = 0; i < blocks; ++i) stage.blocks.push_back(read_block(section, stage));
-  for (Block& block : stage.blocks) read_panels(section, block);
+  stage.network = read_network(section, probes, std::max(2 * points, stage.quality + 1 + points));
+  if (stage.shape_code + model.shape_code_size() > stage.network.tape_size)
+    corrupt("a shape code is off its tape");
   model.stages.push_back(std::move(stage));
+}
+
+void read_detector(Reader section, Detector& detector) {
+  detector.box_pixels = section.real("the detector's box", 8, 64);
+  detector.stride = section.integer("the detector's stride", 1, 8);
+  detector.threshold = section.real("the detector's threshold");
+  detector.tiers.assign(section.integer("the detector's tier count", 1, 4), {});
+  for (Tier& tier : detector.tiers) {
+    tier.threshold = section.real("a tier's threshold");
+    const int probes = section.integer("a tier's probe count", 1, 64);
+    for (int i = 0; i < probes; ++i) {
+      const float x = section.real("a tier's probe", -kMaxTierReach, kMaxTierReach);
+      tier.probes.push_back({x, section.real("a tier's probe", -kMaxTierReach, kMaxTierReach)});
+    }
+    tier.network = read_network(section, probes, 4);
+  }
 }
 
 Model parse(Buffer bytes, size_t size) {
@@ -210,6 +234,7 @@ Model parse(Buffer bytes, size_t size) {
     if (tag == "CASC") read_cascade(section, model);
     if (tag == "SIGN") read_sign_table(section, model);
     if (tag == "STAG") read_stage(section, model);
+    if (tag == "DETC") read_detector(section, model.detector);
   }
   if (model.stages.empty()) corrupt("it has no stages");
   if (model.feature == Feature::kBasift && !model.sign_table) corrupt("it has no BASIFT table");

@@ -14,6 +14,7 @@ constexpr uint32_t kFormatVersion = 1;
 constexpr int kMinPoints = 3, kMaxPoints = 500;
 constexpr int kMaxCanvasSide = 384;
 constexpr int kLevels = 3;
+constexpr float kMaxTierReach = 32;
 constexpr int kDescriptorBytes = 128;
 // Activations keep to 7 bits: x86's maddubs saturates above that, and ARM's sdot wants signed.
 constexpr int kMaxActivation = 127;
@@ -43,6 +44,11 @@ struct Block {
   size_t panel_bytes() const { return static_cast<size_t>(input_count + 8) * kPanelWidth; }
 };
 
+struct Network {
+  int tape_size, result_count;
+  std::vector<Block> blocks;
+};
+
 struct View {
   int width, height;
   Similarity box_to_canvas;
@@ -54,12 +60,26 @@ struct Stage {
   std::vector<Probe> probes;  // their descriptors open the tape
   int shape_code;             // where on the tape the offsets from the mean shape go
   float shape_gain;           // activation steps for each canvas pixel of offset
-  int tape_size;
-  std::vector<Block> blocks;
+  Network network;
   // Results: each point's move in canvas pixels; then, at `quality` if that is not zero, the logit
   // of the confidence and the logarithm of each point's expected error in canvas pixels.
-  int result_count;
   int quality;
+};
+
+// One of the detector's classifiers. Its results: a logit, then the shift of the box in box sides
+// and the relative change of its side.
+struct Tier {
+  float threshold;            // on the logit
+  std::vector<Point> probes;  // canvas pixels from the window's centre
+  Network network;
+};
+
+struct Detector {
+  float box_pixels;  // a window's box on the canvas
+  int stride;        // canvas pixels between windows
+  // On the sum of the last tier's logit and the logit of the cascade's confidence.
+  float threshold;
+  std::vector<Tier> tiers;  // none, in a model without a detector
 };
 
 struct Model {
@@ -70,8 +90,10 @@ struct Model {
   // For BASIFT: sign(L) + 1, as [pixel][orientation bin][descriptor byte].
   const uint8_t* sign_table = nullptr;
   std::vector<Stage> stages;
+  Detector detector{};
 
   int point_count() const { return static_cast<int>(mean_shape.size()); }
+  int shape_code_size() const { return round_up(2 * point_count(), kPanelWidth); }
 };
 
 Model read_model_file(const char* path);

@@ -15,9 +15,11 @@ struct Frame {
   const uint8_t* data;
   int width, height;
   ptrdiff_t stride;
-  int pixel_bytes = 1;
+  int pixel_bytes = 1;  // of two, the first is the luma
   // The luma weight of each byte of a colour pixel, in 128ths, the first byte's lowest.
   uint32_t luma_weights = 0;
+  // Zero where pixels are packed.
+  ptrdiff_t pixel_stride = 0, channel_stride = 0;
 };
 
 // Grey pixels of ours. Kernels may read and write whole vectors past the width, and rows up to

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from scralign._aligner import Aligner, Face
     from scralign._client import Client, Job
     from scralign._runtime import kernel_target
+    from scralign._tracker import Tracker
 
 __version__ = "0.1.0"
 
@@ -35,6 +36,7 @@ __all__ = [
     "NotFoundError",
     "ScralignError",
     "ServiceError",
+    "Tracker",
     "UnreachableError",
     "kernel_target",
 ]
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Aligner": "_aligner",
     "Face": "_aligner",
+    "Tracker": "_tracker",
     "Client": "_client",
     "Job": "_client",
     "kernel_target": "_runtime",

@@ -1,4 +1,4 @@
-"""Aligning one face in one image."""
+"""Finding and aligning faces in one image."""
 
 import json
 import os
@@ -27,9 +27,11 @@ class Face:
     confidence: float
     """The probability that this is a fit, and not a failure or no face at all."""
     box: tuple[float, float, float, float]
-    """The box that the alignment started from: left, top, right, bottom."""
+    """Left, top, right, bottom: as passed to `align`; otherwise a square around the fit."""
     expected_errors: NDArray[np.float32]
     """(P,), each point's expected distance from the truth."""
+    id: int | None = None
+    """From a Tracker: the same for as long as it follows this face."""
 
 
 class Timings(NamedTuple):
@@ -56,6 +58,11 @@ class Aligner:
     def point_count(self) -> int:
         return self._native.point_count
 
+    @property
+    def has_detector(self) -> bool:
+        """Whether `find` and Tracker work with this model."""
+        return self._native.has_detector
+
     @cached_property
     def metadata(self) -> dict[str, Any]:
         """The model's `scheme`, `licence`, `provenance` and `report`."""
@@ -70,22 +77,45 @@ class Aligner:
         box: ArrayLike,
         *,
         format: PixelFormat | None = None,
+        rotation: int = 0,
+        mirrored: bool = False,
         roll: float = 0.0,
     ) -> Face:
         """Fits the landmarks of the face in `box`, which is (left, top, right, bottom).
 
-        The image is grey, BGR or BGRA unless `format` says otherwise. `roll` is how far the face
-        is turned clockwise on screen, in degrees; it need only be right to within 45.
+        The image is grey, BGR or BGRA unless `format` says otherwise. The scene is upright once
+        the image is turned clockwise by `rotation` degrees and then, if `mirrored`, flipped left
+        to right. `roll` is the face's own clockwise turn there, to within 45 degrees.
         """
-        pixels, code = runtime_layout(image, format)
+        pixels, layout = runtime_layout(image, format, rotation, mirrored)
         try:
-            return Face(*self._native.align(pixels, code, box, roll))
+            return Face(*self._native.align(pixels, layout, box, roll))
         except TypeError:
             raise InputError(
                 "the box must be four numbers (left, top, right, bottom) and the roll one number,"
                 f" not {box!r} and {roll!r}"
             ) from None
 
+    def find(
+        self,
+        image: NDArray[np.uint8],
+        min_size: float | None = None,
+        *,
+        format: PixelFormat | None = None,
+        rotation: int = 0,
+        mirrored: bool = False,
+    ) -> list[Face]:
+        """Detects and aligns every face, largest first. The image is described as for `align`.
+
+        `min_size` is the smallest face's side in pixels: by default a twentieth of the image's
+        shorter side, and at least 40. Doubling it makes the search four times as quick.
+        """
+        pixels, layout = runtime_layout(image, format, rotation, mirrored)
+        try:
+            return [Face(*face) for face in self._native.find(pixels, layout, min_size or 0)]
+        except TypeError:
+            raise InputError(f"min_size must be a number, not {min_size!r}") from None
+
     def take_timings(self) -> Timings:
-        """Returns and clears the time that each `align` call spent in the runtime."""
+        """Returns and clears the runtime's time for each `align`, `find` and tracker update."""
         return Timings(*self._native.take_timings())

@@ -1,5 +1,7 @@
 """Landmarks drawn on a picture."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +23,17 @@ def draw_points(
         cv2.circle(image, (x, y), round(radius * one), colour, -1, cv2.LINE_AA, _FRACTION_BITS)
 
 
-def draw_face(image: NDArray[np.uint8], face: Face) -> NDArray[np.uint8]:
-    """A copy of a BGR image with the face's box and points."""
+def draw_faces(image: NDArray[np.uint8], faces: Iterable[Face]) -> NDArray[np.uint8]:
+    """A copy of a BGR image with each face's box, points and id."""
     drawn = image.copy()
-    left, top, right, bottom = (round(edge) for edge in face.box)
-    cv2.rectangle(drawn, (left, top), (right, bottom), AMBER, 1 + (right - left) // 300)
-    draw_points(drawn, face.points, GREEN)
+    for face in faces:
+        left, top, right, bottom = (round(edge) for edge in face.box)
+        thickness = 1 + (right - left) // 300
+        cv2.rectangle(drawn, (left, top), (right, bottom), AMBER, thickness)
+        draw_points(drawn, face.points, GREEN)
+        if face.id is not None:
+            font = cv2.FONT_HERSHEY_SIMPLEX
+            cv2.putText(
+                drawn, str(face.id), (left, top - 4), font, 0.5 * thickness, AMBER, thickness
+            )
     return drawn

@@ -1,7 +1,7 @@
 """Every error that scralign raises on purpose.
 
 ScralignError
-├── ModelError              a model file is absent, damaged or too new
+├── ModelError              a model file is absent, damaged or too new, or lacks a detector
 ├── InputError              an image, box or argument cannot be used (also a ValueError)
 └── ServiceError            the service refused a request
     ├── UnreachableError    ... or did not answer

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from scralign._errors import InputError
-from scralign._protocol import is_hidden
+from scralign._folders import files_under
 
 
 @contextmanager
@@ -31,21 +31,7 @@ def open_as_zip(path: Path) -> Iterator[IO[bytes]]:
 def _pack(folder: Path, file: IO[bytes]) -> None:
     # Uncompressed, since images are nearly all of the bytes. Zip has no dates before 1980.
     with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-        for member in _files(folder, ancestors=()):
+        for member in files_under(folder):
+            if not member.is_file():
+                raise InputError(f"{member}: is a broken link, or is not a regular file")
             archive.write(member, member.relative_to(folder))
-
-
-def _files(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
-    """Links are followed, as local training follows them, unless they lead back up."""
-    target = folder.resolve()
-    if target in ancestors:
-        return
-    for entry in sorted(folder.iterdir()):
-        if is_hidden(entry.name):
-            continue
-        if entry.is_dir():
-            yield from _files(entry, (*ancestors, target))
-        elif entry.is_file():
-            yield entry
-        else:
-            raise InputError(f"{entry}: is a broken link, or is not a regular file")

@@ -11,8 +11,3 @@ TOKEN_PATTERN = r"[!-~]+"
 STABLE_CHANNEL = "stable"
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 MAX_LABEL_LENGTH = 64
-
-
-def is_hidden(file_name: str) -> bool:
-    """Whether a file or folder is left out of a data set."""
-    return file_name.startswith(".") or file_name == "__MACOSX"

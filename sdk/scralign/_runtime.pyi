@@ -1,22 +1,38 @@
 """The native module. M is images, S starts for each, P points; shapes are complex, in pixels."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_Layout: TypeAlias = tuple[int, int, int]  # scr_format, rotation, mirrored
+_Face: TypeAlias = tuple[
+    NDArray[np.float32], float, tuple[float, float, float, float], NDArray[np.float32], int | None
+]
+
 def kernel_target() -> str:
     """The kernels in use: "avx2" or "portable"."""
+
+class Tracker: ...
 
 class Aligner:
     def __init__(self, source: bytes, is_path: bool, /) -> None: ...
     @property
     def point_count(self) -> int: ...
     @property
+    def has_detector(self) -> bool: ...
+    @property
     def metadata(self) -> bytes: ...
     def align(
-        self, image: NDArray[np.uint8], format: int, box: ArrayLike, roll: float, /
-    ) -> tuple[
-        NDArray[np.float32], float, tuple[float, float, float, float], NDArray[np.float32]
-    ]: ...
+        self, image: NDArray[np.uint8], layout: _Layout, box: ArrayLike, roll: float, /
+    ) -> _Face: ...
+    def find(
+        self, image: NDArray[np.uint8], layout: _Layout, min_size: float, /
+    ) -> list[_Face]: ...
+    def new_tracker(self, min_size: float, max_faces: int, smooth: bool, /) -> Tracker: ...
+    def track(
+        self, image: NDArray[np.uint8], layout: _Layout, tracker: Tracker, seconds: float, /
+    ) -> list[_Face]: ...
     def take_timings(self) -> tuple[int, dict[int, int]]: ...
 
 class Sampler:
@@ -31,7 +47,7 @@ class Sampler:
         states: NDArray[np.complex64],
         /,
     ) -> None:
-        """Fills `states` (M, S, 2, P) from starts (M, S, 2): a box's turned side, and its centre."""
+        """Fills `states` (M, S, 2, P) from starts (M, S, 2): a box's top edge and centre."""
 
     def observe(
         self,
@@ -40,10 +56,21 @@ class Sampler:
         tapes: NDArray[np.uint8],
         steps: NDArray[np.complex64],
         moved: NDArray[np.complex64],
+        logits: NDArray[np.float32],
         /,
     ) -> None:
         """Runs the last stage. Fills its tapes, the image-frame vector of one canvas pixel to the
-        right (M, S), and the shapes after it (M, S, P)."""
+        right (M, S), the shapes after it (M, S, P) and their confidence logits (M, S)."""
+
+    def scan(
+        self,
+        images: NDArray[np.uint8],
+        min_size: float,
+        poses: NDArray[np.complex64],
+        logits: NDArray[np.float32],
+        /,
+    ) -> None:
+        """Writes the detector's best candidates, if any, into (M, S, 2) and (M, S)."""
 
 def describe_patches(
     patches: NDArray[np.uint8], sift: NDArray[np.uint8], bins: NDArray[np.uint8], /

@@ -26,7 +26,8 @@ def train(
         Path | None, typer.Option(help="A JSON file of settings that replace the preset's.")
     ] = None,
     assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One setting, such as effort=2.")
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="One setting, such as effort=2."),
     ] = None,
     scheme: Annotated[
         Path | None, typer.Option(help="A JSON file of point names, groups and mirror pairs.")
@@ -34,7 +35,9 @@ def train(
     validation: Annotated[
         Path | None, typer.Option(help="Faces to check on.", show_default="a part of DATA")
     ] = None,
-    backgrounds: Annotated[Path | None, typer.Option(help="A folder of images with no faces.")] = None,
+    backgrounds: Annotated[
+        Path | None, typer.Option(help="A folder of images with no faces.")
+    ] = None,
 ) -> None:
     """Train a model. Its report and a picture of its worst fits are written beside it."""
     from scralign._cli.progress import progress_bar
@@ -45,7 +48,12 @@ def train(
     overrides = _read_json(settings) if settings else {}
     overrides |= dict(map(_parse_assignment, assignments or []))
     recipe = parse_recipe(
-        {"preset": preset, "seed": seed, "settings": overrides, "scheme": scheme and _read_json(scheme)}
+        {
+            "preset": preset,
+            "seed": seed,
+            "settings": overrides,
+            "scheme": scheme and _read_json(scheme),
+        }
     )
     # Checked now, since finding out after the training would lose it.
     if output.is_dir() or not os.access(output.parent, os.W_OK):
@@ -60,7 +68,9 @@ def train(
             backgrounds=list_images(backgrounds) if backgrounds else (),
             on_progress=lambda progress: show(*progress),
         )
-    report, picture = (output.with_name(f"{output.stem}.{end}") for end in ("report.json", "worst.jpg"))
+    report, picture = (
+        output.with_name(f"{output.stem}.{end}") for end in ("report.json", "worst.jpg")
+    )
     output.write_bytes(trained.model)
     report.write_text(json.dumps(trained.report) + "\n")
     picture.write_bytes(trained.worst_fits)
@@ -72,7 +82,9 @@ def train(
 def evaluate(
     model: Annotated[Path, typer.Argument(help="A .scrm file.")],
     data: DataArgument,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the error curve.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with the error curve.")
+    ] = False,
 ) -> None:
     """Measure a model's error on annotated images, starting from their boxes."""
     from scralign._cli.progress import progress_bar
@@ -95,8 +107,6 @@ def _describe(summary: dict[str, Any]) -> str:
 def _read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise scralign.InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise scralign.InputError(f"{path}: is not JSON: {error}") from None
     if not isinstance(content, dict):

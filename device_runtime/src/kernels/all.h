@@ -1,5 +1,6 @@
 // Included once for each target, inside its namespace and after its primitives.
 
+#include "rows.h"
 #include "shuffle.h"
 // What the others build on comes first.
 #include "basift.h"

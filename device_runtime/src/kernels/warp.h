@@ -5,8 +5,6 @@
 
 using Fixed = int64_t;  // pixels, with 16 bits of fraction
 constexpr Fixed kOnePixel = 1 << 16;
-constexpr int kTaps = 4;
-constexpr int kFullWeight = 64;
 
 inline Fixed to_fixed(double pixels) { return static_cast<Fixed>(pixels * kOnePixel); }
 
@@ -15,11 +13,6 @@ inline Fixed to_fixed(double pixels) { return static_cast<Fixed>(pixels * kOnePi
 struct Pass {
   Fixed y, y_step, x, x_step;
   int halvings;
-};
-
-struct Taps {
-  const uint8_t* rows[kTaps];
-  int weights[kTaps];
 };
 
 // A box filter as tall as the step. Past three rows it is sampled, so that time stays bounded.
@@ -52,58 +45,6 @@ class RowFilter {
   Fixed span_, weight_per_pixel_;
 };
 
-inline U8 round_weighted(I16 low, I16 high) {
-  const I16 one_64th = splat(int16_t{32768 / kFullWeight});
-  return narrow_halves(scale_down(low, one_64th), scale_down(high, one_64th));
-}
-
-inline U8 blend_at(const Taps& taps, int x) {
-  const U8 a = load(taps.rows[0] + x), b = load(taps.rows[1] + x);
-  const U8 c = load(taps.rows[2] + x), d = load(taps.rows[3] + x);
-  const int* w = taps.weights;
-  return round_weighted(
-      add(weigh_pairs(zip_low(a, b), w[0], w[1]), weigh_pairs(zip_low(c, d), w[2], w[3])),
-      add(weigh_pairs(zip_high(a, b), w[0], w[1]), weigh_pairs(zip_high(c, d), w[2], w[3])));
-}
-
-// Reads exactly `count` bytes of each row: the rows may be the caller's.
-inline void blend_rows(const Taps taps, int count, uint8_t* out) {
-  if (count >= 32) {
-    for (int x = 0; x < count - 32; x += 32) store(blend_at(taps, x), out + x);
-    store(blend_at(taps, count - 32), out + count - 32);
-    return;
-  }
-  for (int x = 0; x < count; ++x) {
-    int sum = kFullWeight / 2;
-    for (int i = 0; i < kTaps; ++i) sum += taps.rows[i][x] * taps.weights[i];
-    out[x] = static_cast<uint8_t>(sum / kFullWeight);
-  }
-}
-
-template <int PixelBytes>
-inline void convert_to_luma(const uint8_t* pixels, uint32_t weights, int count, uint8_t* out) {
-  for (int x = 0; x < count; x += 32)
-    store(load_luma<PixelBytes>(pixels + x * PixelBytes, weights), out + x);
-}
-
-// Means of 2x2 pixels; of 2x1 if the two rows are the same.
-inline void halve_rows(const uint8_t* upper, const uint8_t* lower, int out_count, uint8_t* out) {
-  for (int x = 0; x < out_count; x += 32) {
-    I16 means[2];
-    for (int i = 0; i < 2; ++i) {
-      const I16 sums = add(weigh_pairs(load(upper + 2 * x + 32 * i), 1, 1),
-                           weigh_pairs(load(lower + 2 * x + 32 * i), 1, 1));
-      means[i] = scale_down(sums, splat(int16_t{32768 / 4}));
-    }
-    store(narrow(means[0], means[1]), out + x);
-  }
-}
-
-void halve(const Plane& plane, const Plane& half) {
-  for (int y = 0; y < half.height; ++y)
-    halve_rows(plane.row(2 * y), plane.row(2 * y + 1), half.width, half.row(y));
-}
-
 // The part of an output row that lies inside the frame.
 struct Span {
   Span(const Frame& frame, const Pass& pass, int r, int count) {
@@ -113,7 +54,8 @@ struct Span {
     const int last = static_cast<int>(std::clamp<Fixed>(start + count - 1, 0, last_column));
     before = static_cast<int>(std::clamp<Fixed>(first - start, 0, count - 1));
     pixels = std::min((last + 1) << pass.halvings, frame.width) - (first << pass.halvings);
-    data = frame.data + (first << pass.halvings) * frame.pixel_bytes;
+    data = frame.data +
+           (first << pass.halvings) * (frame.pixel_stride ? frame.pixel_stride : frame.pixel_bytes);
   }
 
   const uint8_t* data;  // its first pixel, in the frame's top row
@@ -126,7 +68,8 @@ inline void fetch_row(const Frame& frame, const Span& span, const Taps& taps, in
   int pixels = span.pixels;
   uint8_t* const inside = out + span.before;
   uint8_t* const grey = halvings ? line : inside;
-  blend_rows(taps, pixels * frame.pixel_bytes, frame.pixel_bytes == 1 ? grey : line);
+  blend_rows(frame, taps, pixels, frame.pixel_bytes == 1 ? grey : line);
+  if (frame.pixel_bytes == 2) convert_to_luma<2>(line, frame.luma_weights, pixels, grey);
   if (frame.pixel_bytes == 3) convert_to_luma<3>(line, frame.luma_weights, pixels, grey);
   if (frame.pixel_bytes == 4) convert_to_luma<4>(line, frame.luma_weights, pixels, grey);
   for (int left = halvings; left > 0; --left) {

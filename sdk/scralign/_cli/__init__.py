@@ -7,6 +7,7 @@ import typer
 
 from scralign import ScralignError
 from scralign._cli.align import align
+from scralign._cli.track import track
 
 
 def main() -> None:
@@ -17,12 +18,17 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     app.command()(align)
+    app.command()(track)
     for plugin in entry_points(group="scralign.commands"):
         app.add_typer(plugin.load())
     try:
         app()
     except ScralignError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
     except ModuleNotFoundError as error:
-        extra = "vision" if sys.argv[1:2] == ["align"] else "service"
+        extra = "vision" if sys.argv[1:2] in (["align"], ["track"]) else "service"
         sys.exit(f"error: this command needs {error.name}: pip install 'scralign[{extra}]'")

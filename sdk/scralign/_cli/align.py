@@ -1,54 +1,65 @@
 """`scralign align`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import scralign
+from scralign._cli.faces import MinSizeOption, ModelOption, face_record
+from scralign._folders import files_under, is_image
 
 
 def align(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...")],
-    box: Annotated[str, typer.Option(metavar="L,T,R,B", help="The face's box, in pixels.")],
-    model: Annotated[
-        Path | None, typer.Option(help="A .scrm file.", show_default="the bundled face model")
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images or folders.")],
+    box: Annotated[
+        str | None,
+        typer.Option(metavar="L,T,R,B", help="A face's box.", show_default="find the faces"),
     ] = None,
-    roll: Annotated[float, typer.Option(help="The face's clockwise turn, in degrees.")] = 0,
+    roll: Annotated[float, typer.Option(help="With --box: its clockwise turn, in degrees.")] = 0,
+    model: ModelOption = None,
+    min_size: MinSizeOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line an image.")] = False,
     draw: Annotated[
-        Path | None, typer.Option(help="A picture to write; with several images, a folder.")
+        Path | None, typer.Option(help="A picture to write; for several images, a folder.")
     ] = None,
 ) -> None:
-    """Fit landmarks to the face in a box."""
-    from scralign._drawing import draw_face
+    """Find faces and fit their landmarks. Coordinates are of the photo as viewers show it."""
+    from scralign._drawing import draw_faces
     from scralign._images import read_image, write_image
 
-    edges = _parse_box(box)
-    pictures = _picture_paths(images, draw) if draw else None
+    edges = None if box is None else _parse_box(box)
+    named = [each for path in images for each in _expand(path)]
+    pictures = _picture_paths(named, draw, len(images) > 1 or images[0].is_dir()) if draw else {}
     aligner = scralign.Aligner(model)
-    for path in images:
-        image = read_image(path)
+    failures = 0
+    for path, _ in named:
         try:
-            face = aligner.align(image, edges, roll=roll)
+            image = read_image(path)
+            faces = (
+                [aligner.align(image, edges, roll=roll)] if edges else aligner.find(image, min_size)
+            )
+            if draw:
+                write_image(pictures[path], draw_faces(image, faces))
         except scralign.InputError as error:
-            raise scralign.InputError(f"{path}: {error}") from None
-        if pictures:
-            write_image(pictures[path], draw_face(image, face))
-        points = face.points.astype(float).round(3).tolist()
+            # One bad file should not cost the rest of a folder.
+            print(f"error: {path}: {str(error).removeprefix(f'{path}: ')}", file=sys.stderr)
+            failures += 1
+            continue
         if as_json:
-            found = {
-                "box": edges,
-                "confidence": round(face.confidence, 4),
-                "points": points,
-                "expected_errors": face.expected_errors.astype(float).round(3).tolist(),
-            }
-            print(json.dumps({"image": str(path), "faces": [found]}))
+            print(json.dumps({"image": str(path), "faces": [face_record(face) for face in faces]}))
         else:
-            print(f"{path}: {len(points)} points, confidence {face.confidence:.2f}")
-            if not pictures:
-                print("\n".join(f"{x:.2f} {y:.2f}" for x, y in points))
+            _print_summary(path, faces)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _print_summary(path: Path, faces: "list[scralign.Face]") -> None:
+    print(f"{path}: {len(faces)} face{'' if len(faces) == 1 else 's'}")
+    for face in faces:
+        box = ",".join(f"{edge:.0f}" for edge in face.box)
+        print(f"  box {box}, {len(face.points)} points, confidence {face.confidence:.2f}")
 
 
 def _parse_box(text: str) -> list[float]:
@@ -59,17 +70,24 @@ def _parse_box(text: str) -> list[float]:
     return [left, top, right, bottom]
 
 
-def _picture_paths(images: list[Path], draw: Path) -> dict[Path, Path]:
-    in_folder = len(images) > 1 or draw.is_dir()
-    pictures = {image: draw / image.name if in_folder else draw for image in images}
-    taken = {image.resolve() for image in images}
+def _expand(path: Path) -> list[tuple[Path, Path]]:
+    """Each image, and its name inside a folder of pictures."""
+    if not path.is_dir():
+        return [(path, Path(path.name))]
+    found = [(file, file.relative_to(path)) for file in files_under(path) if is_image(file)]
+    if not found:
+        raise scralign.InputError(f"{path}: the folder holds no image")
+    return found
+
+
+def _picture_paths(named: list[tuple[Path, Path]], draw: Path, several: bool) -> dict[Path, Path]:
+    in_folder = several or draw.is_dir()
+    pictures = {image: draw / name if in_folder else draw for image, name in named}
+    taken = {image.resolve() for image in pictures}
     for picture in pictures.values():
         if picture.resolve() in taken:
             raise scralign.InputError(f"--draw would overwrite {picture}")
         taken.add(picture.resolve())
-    if in_folder:
-        try:
-            draw.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise scralign.InputError(f"--draw {draw}: {error.strerror}") from None
+    for folder in {picture.parent for picture in pictures.values()}:
+        folder.mkdir(parents=True, exist_ok=True)
     return pictures

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from scralign._protocol import is_hidden
+from scralign._folders import is_hidden
 from scralign_service.errors import InvalidError, TooLargeError
 from scralign_service.settings import Settings
 

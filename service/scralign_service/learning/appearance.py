@@ -7,43 +7,31 @@ from scralign_service.learning.arrays import Bytes, Random
 from scralign_service.learning.crops import Crops
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
-K = dict(occlude=0.4, shade=0.5, blur=0.25, noise=0.3, lines=0.2, blend=0.0, curve=0.0)
+_GRAIN_SHIFT = 64
 
 
 def vary_appearance(crops: Crops, strength: float, rng: Random) -> None:
     """In place. `strength` scales how often each change is made."""
-    noise = rng.standard_normal((2 * crops.side, 2 * crops.side), np.float32)
-    noise_bytes = np.clip(128 + 32 * noise, 0, 255).astype(np.uint8)
-    for index, image in enumerate(crops.images):
-        chance = rng.random(7) / strength
-        other = crops.images[rng.integers(len(crops))]
-        if chance[0] < K["occlude"]:
-            _occlude(image, other, complex(rng.choice(crops.shapes[index])), crops.box_pixels, rng)
-        if chance[1] < K["lines"]:
+    noise = rng.normal(128, 32, (crops.side + _GRAIN_SHIFT,) * 2).clip(0, 255).astype(np.uint8)
+
+    def happens(chance: float) -> bool:
+        return rng.random() < strength * chance
+
+    for image, shape in zip(crops.images, crops.shapes, strict=True):
+        if happens(0.4):
+            other = crops.images[rng.integers(len(crops))]
+            _occlude(image, other, complex(shape[rng.integers(len(shape))]), crops.box_pixels, rng)
+        if happens(0.15):
             _draw_strands(image, crops.box_pixels, rng)
-        if chance[5] < K["blend"]:
-            share = rng.uniform(0.1, 0.35)
-            cv2.addWeighted(image, 1 - share, cv2.transpose(other), share, 0, image)
-        if chance[2] < K["shade"]:
+        if happens(0.5):
             _shade(image, rng)
-        if chance[6] < K["curve"]:
-            cv2.LUT(
-                image,
-                np.interp(
-                    _LEVELS, np.linspace(0, 1, 6), np.linspace(0, 255, 6) + rng.normal(0, 45, 6)
-                )
-                .clip(0, 255)
-                .astype(np.uint8),
-                image,
-            )
-        else:
-            _change_tone(image, rng)
-        if chance[3] < K["blur"]:
+        _change_tone(image, rng)
+        if happens(0.2):
             cv2.GaussianBlur(image, (0, 0), crops.box_pixels * rng.uniform(0.004, 0.016), image)
-        if chance[4] < K["noise"]:
-            top, left = rng.integers(crops.side, size=2)
+        if happens(0.3):
+            top, left = rng.integers(_GRAIN_SHIFT, size=2)
             gain = rng.uniform(1, 8) / 32
-            grain = noise_bytes[top : top + crops.side, left : left + crops.side]
+            grain = noise[top : top + crops.side, left : left + crops.side]
             cv2.addWeighted(image, 1, grain, gain, -128 * gain, image)
 
 

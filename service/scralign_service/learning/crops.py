@@ -1,23 +1,20 @@
 """The data set in memory: each face cut out, upright, at one size."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import cv2
 import numpy as np
 
-from scralign_service.learning.arrays import Bytes, Indices, Random, Shapes
-from scralign_service.learning.data.dataset import read_annotated_image
+from scralign_service.learning.arrays import Bytes, Indices, Shapes
 from scralign_service.learning.faces import Faces
 from scralign_service.learning.shapes import bounds, box_poses, fit_similarity
 
 # Box sides of surroundings beyond the mean shape, for the first stage and for stray starts.
 _CONTEXT = 0.55
 _MAX_BYTES = 1_500_000_000
-_BACKGROUND_CROPS = 2048
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Crops:
         )
 
 
-def _cut(image: Bytes, step: complex, origin: complex, out: Bytes) -> None:
+def cut(image: Bytes, step: complex, origin: complex, out: Bytes) -> None:
     """Crop pixel z shows the image at origin + step * z."""
     if (shrink := round(abs(step))) > 1 and min(image.shape) >= shrink:
         height, width = (size // shrink for size in image.shape)
@@ -89,24 +86,7 @@ def load_crops(
     origins = shifts + turns * centre - steps * (side - 1) * (0.5 + 0.5j)
     images = np.empty((len(faces), side, side), np.uint8)
     for index, photo in enumerate(faces.images()):
-        _cut(photo, complex(steps[index, 0]), complex(origins[index, 0]), images[index])
+        cut(photo, complex(steps[index, 0]), complex(origins[index, 0]), images[index])
         on_progress((index + 1) / len(faces))
     crop_poses = np.hstack([poses[:, :1], poses[:, 1:] - origins]) / steps
     return Crops(images, (shapes - origins) / steps, crop_poses, box_pixels)
-
-
-def load_backgrounds(
-    paths: Sequence[Path], side: int, rng: Random, on_progress: Callable[[float], None]
-) -> Bytes:
-    """Square pieces of photos that show no face, at random places and sizes."""
-    images = np.empty((_BACKGROUND_CROPS, side, side), np.uint8)
-    chosen = rng.permutation(len(paths))[:_BACKGROUND_CROPS]
-    for turn, index in enumerate(chosen):
-        photo = read_annotated_image(paths[index], "backgrounds", grey=True)
-        height, width = photo.shape
-        for out in images[turn :: len(chosen)]:
-            span = min(height, width) * rng.uniform(0.25, 1)
-            origin = complex(rng.uniform(0, width - span), rng.uniform(0, height - span))
-            _cut(photo, span / side, origin, out)
-        on_progress((turn + 1) / len(chosen))
-    return images

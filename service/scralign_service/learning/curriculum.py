@@ -15,6 +15,7 @@ from scralign_service.learning.metrics import normalising_lengths
 from scralign_service.learning.mirroring import Mirror
 from scralign_service.learning.model_file import Model
 from scralign_service.learning.sampling import Sampler
+from scralign_service.learning.scenery import Scenery
 from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.settings import Settings
 
@@ -27,6 +28,8 @@ _FULL_DATA_SET = 2000
 class Curriculum:
     training: Crops
     validation: Crops
+    scenery: Scenery
+    held_out_scenery: Scenery
     scheme: Scheme
     settings: Settings
     mirror: Mirror | None

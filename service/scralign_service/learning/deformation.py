@@ -7,7 +7,11 @@ from scralign_service.learning.arrays import Indices, Random, Shapes, as_points
 from scralign_service.learning.crops import Crops
 
 _GRID = 24
-K = dict(shape=0.5, wobble=0.02, affine=0.06, reach=0.13, turn=0.1, zoom=0.1)
+# Typical sizes of a warp's parts: in another face's departures from the mean; in box sides; and
+# as a stretch along a random axis.
+_TOWARD_ANOTHER_FACE, _WOBBLE, _STRETCH = 0.7, 0.02, 0.06
+# How far a landmark drags its surroundings along, in box sides.
+_REACH = 0.13
 
 
 def _complex_normal(rng: Random, *size: int) -> Shapes:
@@ -32,7 +36,7 @@ class Deformer:
         self._nodes = (ticks + 1j * ticks[:, None]).ravel().astype(np.complex64)
         mean = crops.shapes.mean(0)
         self._deviations = crops.shapes - mean
-        self._from_landmarks = _interpolator(mean, self._nodes, K["reach"] * crops.box_pixels)
+        self._from_landmarks = _interpolator(mean, self._nodes, _REACH * crops.box_pixels)
         knots = self._nodes.reshape(_GRID, _GRID)[1::2, 1::2].ravel()
         self._from_knots = _interpolator(knots, self._nodes, crops.side / 12)
 
@@ -41,14 +45,12 @@ class Deformer:
         amount = (self._strength * rng.uniform(0, 1.5, (count, 1))).astype(np.float32)
         others = self._deviations[rng.integers(len(source), size=count)]
         field = (
-            K["shape"] * rng.standard_normal((count, 1), np.float32) * others
+            _TOWARD_ANOTHER_FACE * rng.standard_normal((count, 1), np.float32) * others
         ) @ self._from_landmarks
-        wobble = (
-            K["wobble"] * source.box_pixels * _complex_normal(rng, count, len(self._from_knots))
-        )
+        wobble = _WOBBLE * source.box_pixels * _complex_normal(rng, count, len(self._from_knots))
         field += wobble @ self._from_knots
         radial = self._nodes - self._nodes.mean()
-        field += K["affine"] * _complex_normal(rng, count, 1) * radial.conj()
+        field += _STRETCH * _complex_normal(rng, count, 1) * radial.conj()
         field *= amount
         # Warps must not fold, or landmarks would have no one place to go.
         grids = field.reshape(count, _GRID, _GRID)
@@ -59,7 +61,7 @@ class Deformer:
         maps = as_points(field + self._nodes).reshape(count, _GRID, _GRID, 2)
         for row, coarse, out in zip(rows, maps, images, strict=True):
             fine = cv2.resize(coarse, out.shape)
-            cv2.remap(source.images[row], fine, None, cv2.INTER_LINEAR, out, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            cv2.remap(source.images[row], fine, None, cv2.INTER_LINEAR, out, cv2.BORDER_REPLICATE)
         return Crops(
             images, self._carried(source.shapes[rows], field), source.poses[rows], source.box_pixels
         )

@@ -65,7 +65,8 @@ class Faces:
                 is_held_out[photo], held = True, held + sizes[photo]
         if not held:
             raise DataError(
-                "all faces come from one photo, so none can be held out: add photos, or a validation set"
+                "all faces come from one photo, so none can be held out:"
+                " add photos, or a validation set"
             )
         return self._select(np.flatnonzero(~is_held_out[photos])), self._select(
             np.flatnonzero(is_held_out[photos])

@@ -17,8 +17,8 @@ DESCRIPTOR_SIZE = 128
 PANEL_WIDTH = 16
 _MAX_CANVAS_SIDE = 384
 _SIFT_WINDOW = 19
-# A dense regressor's training holds two square matrices of this side, 2 GB in all.
-_MAX_DENSE_INPUTS = 16_384
+# A dense regressor's training holds two square matrices of its inputs: 2 GB at this many.
+_MAX_DENSE_PROBES = 128
 # These two keep the training of any stage under 4 GB.
 _MAX_STAGE_WEIGHTS = 16_000_000
 _MAX_TAPE_SIZE = 80_000
@@ -82,9 +82,17 @@ def lay_out_cascade(settings: Settings, scheme: Scheme, mean: Shapes) -> list[St
     layouts: list[StageLayout] = []
     for index, stage in enumerate(settings.stages):
         box_pixels = stage.box_pixels
-        view = layouts[-1].view if box_pixels is None else _view(box_pixels, stage.margin, mean)
+        view = (
+            layouts[-1].view if box_pixels is None else view_around(box_pixels, stage.margin, mean)
+        )
         groups = _grouped_probes(stage, scheme, mean)
-        wiring, shape_code = _wire(settings, index, [len(group) for group in groups], len(mean))
+        is_sparse = settings.regressor == "scr"
+        # The first stage always starts from the mean shape, so its shape code says nothing.
+        reads_shape = is_sparse and not settings.linear and index > 0
+        sizes = [len(group) for group in groups]
+        wiring, shape_code = wire(
+            stage, sizes, len(mean), is_sparse=is_sparse, reads_shape=reads_shape
+        )
         probes = [probe for group in groups for probe in group]
         layout = StageLayout(view, box_pixels is None, probes, shape_code, wiring)
         if problem := _problem(layout, settings):
@@ -93,7 +101,7 @@ def lay_out_cascade(settings: Settings, scheme: Scheme, mean: Shapes) -> list[St
     return layouts
 
 
-def _view(box_pixels: int, margin: int, mean: Shapes) -> View:
+def view_around(box_pixels: int, margin: int, mean: Shapes) -> View:
     centre, size = bounds(mean * box_pixels)
     # Kernels work on 32 pixels across and transpose 16 rows at a time.
     width = padded(round(size.real) + 2 * margin, 16)
@@ -114,10 +122,15 @@ def _grouped_probes(
     return [group for group in groups if group]
 
 
-def _wire(
-    settings: Settings, index: int, group_sizes: list[int], point_count: int
+def wire(
+    stage: StageSettings,
+    group_sizes: list[int],
+    point_count: int,
+    *,
+    is_sparse: bool,
+    reads_shape: bool,
 ) -> tuple[Wiring, slice]:
-    stage = settings.stages[index]
+    """The wiring for groups of this many descriptors, and where its shape code goes."""
     hidden: list[list[Block]] = []
     descriptors = slice(0, DESCRIPTOR_SIZE * sum(group_sizes))
     newest, code_size = descriptors, padded(2 * point_count)
@@ -132,14 +145,11 @@ def _wire(
             first_input, end = first_input + inputs, end + outputs
         return slice(start, end)
 
-    is_sparse = settings.regressor == "scr"
     if is_sparse:
         newest = add_layer(0, [(DESCRIPTOR_SIZE, stage.local_width)] * sum(group_sizes))
     if is_sparse and stage.group_width:
         sizes = [(n * stage.local_width, padded(n * stage.group_width)) for n in group_sizes]
         newest = add_layer(newest.start, sizes)
-    # The first stage always starts from the mean shape, so its shape code says nothing.
-    reads_shape = is_sparse and not settings.linear and index > 0
     if reads_shape:
         newest = slice(newest.start, newest.stop + code_size)
     shape_end = newest.stop
@@ -154,17 +164,18 @@ def _wire(
 
 
 def _problem(layout: StageLayout, settings: Settings) -> str | None:
-    view = layout.view
-    if max(view.width, view.height) > _MAX_CANVAS_SIDE:
-        return f"its canvas would be {view.width}x{view.height}, past the limit of {_MAX_CANVAS_SIDE}: lower box_pixels"
+    view, wiring = layout.view, layout.wiring
     coarsest = min(view.width, view.height) >> max(level for _, level in layout.probes)
     if settings.feature != "gradient" and coarsest < _SIFT_WINDOW:
-        return f"{settings.feature} needs {_SIFT_WINDOW} pixels, but the coarsest level that probes asks for has {coarsest}"
-    if settings.regressor == "dense" and len(layout.probes) * DESCRIPTOR_SIZE > _MAX_DENSE_INPUTS:
-        return f"a dense regressor takes at most {_MAX_DENSE_INPUTS // DESCRIPTOR_SIZE} probes, not {len(layout.probes)}"
-    if layout.wiring.tape_size > _MAX_TAPE_SIZE:
-        return f"it would have {layout.wiring.tape_size:,} activations, past the limit of {_MAX_TAPE_SIZE:,}"
-    weights = sum(math.prod(block.shape) for block in layout.wiring.blocks)
-    if weights > _MAX_STAGE_WEIGHTS:
-        return f"it would have {weights:,} weights, past the limit of {_MAX_STAGE_WEIGHTS:,}"
+        return f"{settings.feature} needs {_SIFT_WINDOW} pixels; its coarsest probes get {coarsest}"
+    if settings.regressor == "dense" and len(layout.probes) > _MAX_DENSE_PROBES:
+        return f"a dense regressor takes at most {_MAX_DENSE_PROBES} probes"
+    sizes = (
+        ("pixels on a side of its canvas", max(view.width, view.height), _MAX_CANVAS_SIDE),
+        ("activations", wiring.tape_size, _MAX_TAPE_SIZE),
+        ("weights", sum(math.prod(block.shape) for block in wiring.blocks), _MAX_STAGE_WEIGHTS),
+    )
+    for name, size, limit in sizes:
+        if size > limit:
+            return f"it would have {size:,} {name}, past the limit of {limit:,}"
     return None

@@ -10,7 +10,7 @@ FAILURE_THRESHOLD = 8.0
 
 
 def normalising_lengths(truth: Floats, normaliser: tuple[int, int] | None) -> Floats:
-    """For (..., P, 2) points: the distance between two of them, or their bounding box's diagonal."""
+    """For (..., P, 2) points: the distance between two of them, or their bounds' diagonal."""
     if normaliser is None:
         span = np.ptp(truth, axis=-2)
     else:

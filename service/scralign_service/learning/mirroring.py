@@ -41,4 +41,5 @@ class Mirror:
 
         real = mean_miss()
         self.flip(chosen, np.arange(len(rows)))
-        return replace(self, correction=self.correction + (real - mean_miss()) / crops.box_pixels)
+        lean = (real - mean_miss()) / crops.box_pixels
+        return replace(self, correction=np.asarray(self.correction + lean, np.complex64))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from scralign_service.learning.arrays import Bytes, Shapes
-from scralign_service.learning.layout import PANEL_WIDTH, StageLayout
+from scralign_service.learning.layout import PANEL_WIDTH, StageLayout, Wiring
 from scralign_service.learning.quantisation import QuantisedBlock
 
 FORMAT_VERSION = 1
@@ -33,7 +33,25 @@ class Stage:
     @property
     def result_count(self) -> int:
         ends = [each.block.outputs.stop for each in self.blocks if each.is_final]
-        return max([self.layout.wiring.final.outputs.stop, *ends])
+        moves: int = self.layout.shape_code.stop - self.layout.shape_code.start
+        return max([moves, *ends])
+
+
+@dataclass(frozen=True)
+class Tier:
+    probes: Shapes
+    """Canvas pixels from the window's centre."""
+    wiring: Wiring
+    blocks: Sequence[QuantisedBlock]
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Detector:
+    box_pixels: int
+    stride: int
+    tiers: Sequence[Tier] = ()
+    threshold: float = 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,7 @@ class Model:
     mean_shape: Shapes
     sign_table: Bytes | None = None
     stages: Sequence[Stage] = ()
+    detector: Detector | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def followed_by(self, stage: Stage) -> Self:
@@ -53,6 +72,8 @@ class Model:
         if self.sign_table is not None:
             sections.append((b"SIGN", self.sign_table.tobytes()))
         sections += [(b"STAG", _stage_section(stage)) for stage in self.stages]
+        if self.detector:
+            sections.append((b"DETC", _detector_section(self.detector)))
         sections.append((b"META", json.dumps(self.metadata, separators=(",", ":")).encode()))
         return _container(sections)
 
@@ -82,23 +103,38 @@ def _stage_section(stage: Stage) -> bytes:
             "<2i3f", view.width, view.height, view.box_pixels, view.origin.real, view.origin.imag
         )
     head += struct.pack(
-        "<3if3i",
-        len(layout.probes),
-        stage.tape_size,
-        layout.shape_code.start,
-        layout.shape_gain,
-        stage.result_count,
-        stage.quality,
-        len(stage.blocks),
+        "<2ifi", len(layout.probes), layout.shape_code.start, layout.shape_gain, stage.quality
     )
     head += np.array(layout.probes, "<i4").tobytes()
-    for each in stage.blocks:
+    return _with_network(head, stage.tape_size, stage.result_count, stage.blocks)
+
+
+def _detector_section(detector: Detector) -> bytes:
+    data = struct.pack(
+        "<fifi", detector.box_pixels, detector.stride, detector.threshold, len(detector.tiers)
+    )
+    for tier in detector.tiers:
+        data += (
+            struct.pack("<fi", tier.threshold, len(tier.probes))
+            + tier.probes.astype("<c8").tobytes()
+        )
+        data = _with_network(
+            data, tier.wiring.tape_size, tier.wiring.final.outputs.stop, tier.blocks
+        )
+    return data
+
+
+def _with_network(
+    head: bytes, tape_size: int, result_count: int, blocks: Sequence[QuantisedBlock]
+) -> bytes:
+    head += struct.pack("<3i", tape_size, result_count, len(blocks))
+    for each in blocks:
         block = each.block
         inputs, outputs = block.shape
         head += struct.pack(
             "<5i", each.is_final, block.inputs.start, inputs, block.outputs.start, outputs
         )
-    return _aligned(head) + b"".join(_panels(each) for each in stage.blocks)
+    return _aligned(head) + b"".join(_panels(each) for each in blocks)
 
 
 def _panels(block: QuantisedBlock) -> bytes:

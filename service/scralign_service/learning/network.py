@@ -122,8 +122,7 @@ class Network:
         self.forward(tapes)
         # A float activation is (byte - zero) * step.
         zero, step = self._mean.copy(), 1 / self._unit
-        for layer in self._wiring.hidden:
-            span = _span(layer)
+        for span in map(_span, self._wiring.hidden):
             low, high = self._tape[:, span].min(0), self._tape[:, span].max(0)
             low = 1.1 * np.minimum(low, 0)
             # A unit that is nearly silent here may not be on other faces.

@@ -28,12 +28,14 @@ _PAPER = Settings(
     start_spread=0.3,
     handover=0,
     learning_rate=1e-3,
+    detector=False,
 )
 
 PRESETS: dict[PresetName, Settings] = {
     "quick": Settings(
         stages=[_POSE, Stage(box_pixels=40, probes=[32]), Stage(box_pixels=72, probes=[68])],
         samples=250_000,
+        detector=False,
     ),
     "fast": Settings(
         stages=[_POSE, Stage(box_pixels=40, probes=[32]), Stage(box_pixels=72, probes=[68])]

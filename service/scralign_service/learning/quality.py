@@ -8,23 +8,24 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
+from scralign_service.learning.arrays import Bytes, Floats, Random
 from scralign_service.learning.crops import Crops
 from scralign_service.learning.curriculum import Curriculum
 from scralign_service.learning.descent import descend, predict
 from scralign_service.learning.layout import Block, Wiring, padded
 from scralign_service.learning.model_file import Model
 from scralign_service.learning.network import Network
-from scralign_service.learning.sampling import Sampler, prefetched, stray_starts
+from scralign_service.learning.sampling import Sampler, part_starts, prefetched, stray_starts
+from scralign_service.learning.scenery import Scenery
 
 _HIDDEN_WIDTH = 32
-_EFFORT = 0.3
 _LEARNING_RATE = 2e-3
 _FACES_IN_A_LESSON = 256
-# For each face: starts as in training, starts that often fail, and boxes on something else.
-_USUAL_STARTS, _HARSH_STARTS, _EMPTY_STARTS = 4, 2, 1
+# For each face: starts as in training, and starts that often fail.
+_USUAL_STARTS, _HARSH_STARTS = 4, 2
 _HARSH_SPREAD = 2.2
-_LESSON_SIZE = _FACES_IN_A_LESSON * (_USUAL_STARTS + _HARSH_STARTS + _EMPTY_STARTS)
+_SCENERY_STARTS = 4
+_LESSON_SIZE = 2304
 _VALIDATION_FACES = 600
 
 
@@ -53,27 +54,32 @@ class Verdicts:
 
 
 class _QualityLessons:
-    def __init__(self, curriculum: Curriculum, model: Model, backgrounds: Bytes | None) -> None:
-        self._curriculum, self._backgrounds, self._sampler = curriculum, backgrounds, Sampler(model)
+    def __init__(self, curriculum: Curriculum, model: Model) -> None:
+        self._curriculum, self._sampler = curriculum, Sampler(model)
+        self._scanner = self._sampler if model.detector else None
 
     def make(self, rng: Random) -> Verdicts:
-        return self.verdicts(self._curriculum.draw(_FACES_IN_A_LESSON, rng), rng)
+        crops = self._curriculum.draw(_FACES_IN_A_LESSON, rng)
+        return self.verdicts(crops, self._curriculum.scenery, rng)
 
-    def verdicts(self, crops: Crops, rng: Random) -> Verdicts:
+    def verdicts(self, crops: Crops, scenery: Scenery, rng: Random) -> Verdicts:
         spread = self._curriculum.settings.start_spread
         usual = stray_starts(crops.poses, _USUAL_STARTS, spread, rng)
         harsh = stray_starts(crops.poses, _HARSH_STARTS, _HARSH_SPREAD, rng)
-        images, starts = crops.images, np.concatenate([usual, harsh], 1)
-        seen = self._sampler.observe(images, self._sampler.advance(images, starts))
+        seen = self._sampler.run(crops.images, np.concatenate([usual, harsh], 1))
         misses = np.abs(seen.shapes - crops.shapes[:, None])
         percent = (misses * self._curriculum.percent_per_pixel(crops.shapes)).mean(-1)
         is_fit = (percent <= self._curriculum.scheme.failure_threshold).reshape(-1, 1)
         errors = (misses / np.abs(seen.steps)).reshape(len(is_fit), -1)
 
-        images, starts = self._without_a_face(crops, rng)
-        empty = self._sampler.observe(images, self._sampler.advance(images, starts))
+        scenes = scenery.draw(len(crops) // 2, rng)
+        windows = scenery.windows(scenes, _SCENERY_STARTS, self._scanner, rng)
+        others = (
+            self._sampler.run(scenes, windows),
+            self._sampler.run(crops.images, part_starts(crops.poses, 1, rng)),
+        )
         tapes = np.concatenate(
-            [each.tapes.reshape(-1, each.tapes.shape[-1]) for each in (seen, empty)]
+            [each.tapes.reshape(-1, each.tapes.shape[-1]) for each in (seen, *others)]
         )
         padding = ((0, len(tapes) - len(is_fit)), (0, 0))
         order = rng.permutation(len(tapes))
@@ -82,19 +88,6 @@ class _QualityLessons:
             np.pad(is_fit.astype(np.float32), padding)[order],
             np.pad(errors, padding, constant_values=np.nan)[order],
         )
-
-    def _without_a_face(self, crops: Crops, rng: Random) -> tuple[Bytes, Shapes]:
-        size = (len(crops), _EMPTY_STARTS)
-        if self._backgrounds is None:
-            # Boxes far too small for the face, around the crop's rim.
-            images, sides = crops.images, crops.box_pixels * rng.uniform(0.2, 0.4, size)
-            offsets = 0.4 * np.exp(2j * np.pi * rng.random(size))
-        else:
-            images = self._backgrounds[rng.integers(len(self._backgrounds), size=len(crops))]
-            sides = images.shape[1] * rng.uniform(0.25, 0.6, size)
-            offsets = 0.15 * np.exp(2j * np.pi * rng.random(size))
-        centres = images.shape[1] * (0.5 + 0.5j + offsets)
-        return images, np.stack([sides, centres], -1).astype(np.complex64)
 
 
 def _calibration(results: Floats, verdicts: Verdicts) -> tuple[Floats, Floats]:
@@ -121,24 +114,27 @@ def _calibration(results: Floats, verdicts: Verdicts) -> tuple[Floats, Floats]:
 def add_quality_head(
     model: Model,
     curriculum: Curriculum,
-    backgrounds: Bytes | None,
+    effort: float,
     rng: Random,
     on_progress: Callable[[float], None],
 ) -> Model:
+    """If the model has a detector, the head also learns to reject the detector's false alarms."""
     stage = model.stages[-1]
     inputs, first_result = stage.layout.wiring.final.inputs, stage.result_count
     hidden = slice(stage.tape_size, stage.tape_size + _HIDDEN_WIDTH)
     results = slice(first_result, first_result + padded(1 + len(model.mean_shape)))
     wiring = Wiring([[Block(inputs, hidden)]], Block(hidden, results), hidden.stop, [inputs])
 
-    teacher = _QualityLessons(curriculum, model, backgrounds)
+    teacher = _QualityLessons(curriculum, model)
     held_out = curriculum.validation
     validation = teacher.verdicts(
-        held_out.select(np.arange(_VALIDATION_FACES) % len(held_out)), rng
+        held_out.select(np.arange(_VALIDATION_FACES) % len(held_out)),
+        curriculum.held_out_scenery,
+        rng,
     )
     typical = teacher.make(rng).tapes
     network = Network(wiring, typical, rng, linear=False)
-    count = max(4, math.ceil(curriculum.sample_count(_EFFORT) / _LESSON_SIZE))
+    count = max(4, math.ceil(curriculum.sample_count(effort) / _LESSON_SIZE))
     descend(
         network,
         prefetched(teacher.make, count, rng),

@@ -14,7 +14,7 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     preset: PresetName = "default"
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     settings: dict[str, Any] = {}
     """Each replaces the preset's setting of that name."""
     scheme: Scheme | None = None

@@ -14,6 +14,7 @@ from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
 from scralign_service.learning.model_file import Model
 
 T = TypeVar("T")
+_THREADS = 2
 
 # The farthest starts, at a spread of 1: in box sides, in log scale and in radians.
 _SHIFT, _ZOOM, _ROLL = 0.17, 0.3, math.radians(55)
@@ -33,6 +34,16 @@ def stray_starts(poses: Shapes, count: int, spread: float, rng: Random) -> Shape
     return np.stack([side * turn, centre + side * shift], -1).astype(np.complex64)
 
 
+def part_starts(poses: Shapes, count: int, rng: Random) -> Shapes:
+    """(N, count, 2) boxes on mere parts of each face, which no unlabelled face can be in."""
+    size = (len(poses), count)
+    side, centre = poses[:, :1], poses[:, 1:]
+    shift = rng.uniform(-0.45, 0.45, size) + 1j * rng.uniform(-0.45, 0.45, size)
+    return np.stack([side * rng.uniform(0.2, 0.45, size), centre + side * shift], -1).astype(
+        np.complex64
+    )
+
+
 @dataclass(frozen=True)
 class Observations:
     """Of the last stage, for M images with S starts each."""
@@ -43,6 +54,8 @@ class Observations:
     """(M, S, 1): one canvas pixel to the right, in the image frame."""
     shapes: Shapes
     """(M, S, P), after the stage; unmoved if it has no weights yet."""
+    confidence_logits: Floats
+    """(M, S), if the stage has a quality head."""
 
 
 class Sampler:
@@ -64,8 +77,21 @@ class Sampler:
         tapes = np.empty((*size, self._tape_size), np.uint8)
         steps = np.empty(size, np.complex64)
         shapes = np.empty((*size, self._point_count), np.complex64)
-        self._native.observe(images, states, tapes, steps, shapes)
-        return Observations(tapes, steps[..., None], shapes)
+        logits = np.empty(size, np.float32)
+        self._native.observe(images, states, tapes, steps, shapes, logits)
+        return Observations(tapes, steps[..., None], shapes, logits)
+
+    def run(self, images: Bytes, starts: Shapes) -> Observations:
+        return self.observe(images, self.advance(images, starts))
+
+    def scan(self, images: Bytes, min_size: float, poses: Shapes) -> Floats:
+        """Overwrites `poses` (M, S, 2) with the detector's best candidates, as far as it has any.
+
+        Returns their logits, and minus infinity for the rest.
+        """
+        logits = np.full(poses.shape[:2], -np.inf, np.float32)
+        self._native.scan(images, float(min_size), poses, logits)
+        return logits
 
 
 def prefetched(make: Callable[[Random], T], count: int, rng: Random) -> Iterator[T]:
@@ -77,6 +103,3 @@ def prefetched(make: Callable[[Random], T], count: int, rng: Random) -> Iterator
             if index + _THREADS < count:
                 pending.append(pool.submit(make, rng.spawn(1)[0]))
             yield item
-
-
-_THREADS = 2

@@ -37,7 +37,7 @@ class Scheme(BaseModel):
     """Points that swap in a mirror image. An empty list turns mirroring off."""
     normaliser: tuple[PointIndex, PointIndex] | None = None
     """Errors are divided by these points' distance; by default, by the shape's diagonal."""
-    failure_threshold: float = Field(FAILURE_THRESHOLD, gt=0, le=100)
+    failure_threshold: float = Field(default=FAILURE_THRESHOLD, gt=0, le=100)
 
     @model_validator(mode="after")
     def _each_point_once(self) -> Self:

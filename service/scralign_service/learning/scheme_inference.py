@@ -32,7 +32,8 @@ def _check_fits(scheme: Scheme, count: int) -> None:
     for field, points in scheme.point_fields().items():
         if points and max(points) >= count:
             raise DataError(
-                f"scheme.{field} names point {max(points)}, but the data has points 0 to {count - 1}"
+                f"scheme.{field} names point {max(points)}, "
+                f"but the data has points 0 to {count - 1}"
             )
     if scheme.point_names is not None and len(scheme.point_names) != count:
         raise DataError(

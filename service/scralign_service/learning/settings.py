@@ -14,21 +14,21 @@ class _Checked(BaseModel):
 
 
 class StageSettings(_Checked):
-    box_pixels: int | None = Field(None, ge=16, le=256)
+    box_pixels: int | None = Field(default=None, ge=16, le=256)
     """The box's side on this stage's canvas. None keeps the previous stage's canvas."""
-    margin: int = Field(10, ge=4, le=64)
+    margin: int = Field(default=10, ge=4, le=64)
     """The least number of canvas pixels around the mean shape."""
-    probes: list[ProbeCount] = Field([68], min_length=1, max_length=3)
+    probes: list[ProbeCount] = Field(default=[68], min_length=1, max_length=3)
     """The most descriptors at the canvas's full, half and quarter size."""
-    local_width: int = Field(16, ge=16, le=128, multiple_of=16)
+    local_width: int = Field(default=16, ge=16, le=128, multiple_of=16)
     """Outputs of the first component for each descriptor."""
-    group_width: int = Field(8, ge=0, le=64)
+    group_width: int = Field(default=8, ge=0, le=64)
     """Outputs of the second component for each descriptor. 0 leaves it out."""
-    global_width: int = Field(0, ge=0, le=1024, multiple_of=16)
+    global_width: int = Field(default=0, ge=0, le=1024, multiple_of=16)
     """A hidden layer that sees every group. 0 leaves it out."""
     shortcut: bool = True
     """Whether the output also reads the global layer's inputs."""
-    effort: float = Field(1.0, gt=0, le=100)
+    effort: float = Field(default=1.0, gt=0, le=100)
     """This stage's training samples, relative to the other stages'."""
 
     @model_validator(mode="after")
@@ -46,18 +46,20 @@ class Settings(_Checked):
     """SCR as in the paper: no ReLU, no dropout, and the current shape is not an input."""
     points: Annotated[PointList, Field(min_length=MIN_POINTS)] | None = None
     """Learn only these of the data set's points."""
-    effort: float = Field(1.0, gt=0, le=100)
+    effort: float = Field(default=1.0, gt=0, le=100)
     """Scales the number of training samples, and so the time."""
-    samples: int = Field(600_000, ge=1_000, le=20_000_000)
+    samples: int = Field(default=600_000, ge=1_000, le=20_000_000)
     """Samples for each stage, for 2,000 faces or more; fewer faces get fewer."""
-    augmentation: float = Field(1.0, ge=0, le=2)
+    augmentation: float = Field(default=1.0, ge=0, le=2)
     """The strength of warps, lighting changes and occluders. 0 leaves only mirroring."""
-    start_spread: float = Field(1.0, gt=0, le=1.5)
+    start_spread: float = Field(default=1.0, gt=0, le=1.5)
     """How far Monte Carlo starts stray from the data set's boxes."""
-    handover: float = Field(0.67, ge=0, le=0.9)
+    handover: float = Field(default=0.67, ge=0, le=0.9)
     """The share of samples that start from another face's residual."""
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    validation_share: float = Field(0.05, gt=0, le=0.5)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
+    validation_share: float = Field(default=0.05, gt=0, le=0.5)
+    detector: bool = True
+    """Also learn to find the objects, for `find` and tracking."""
     licence: Annotated[str, Field(max_length=100_000)] | None = None
     """The model's terms. By default, those of the data set."""
 

@@ -15,7 +15,7 @@ _FACES_IN_A_LESSON = 256
 _STARTS_FOR_A_FACE = 12
 LESSON_SIZE = _FACES_IN_A_LESSON * _STARTS_FOR_A_FACE
 _VALIDATION_SAMPLES = 1500
-K = dict(lo=1.0, hi=1.5)
+_RESIDUAL_GROWTH = (1.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class StageLessons:
         truth = crops.shapes[:, None, None]
         residuals = (states - truth).reshape(-1, *states.shape[2:])
         size = (len(crops), borrowed)
-        growth = rng.uniform(K["lo"], K["hi"], (*size, 1, 1)).astype(np.float32)
+        growth = rng.uniform(*_RESIDUAL_GROWTH, (*size, 1, 1)).astype(np.float32)
         others = truth + growth * residuals[rng.integers(len(residuals), size=size)]
         return self._moves(crops, np.concatenate([states, others], 1), rng)
 

@@ -58,7 +58,8 @@ def _check_sizes(dataset: Dataset, validation: Dataset | None, settings: Setting
     count = dataset.point_count
     if len(dataset.samples) < MIN_FACES:
         raise DataError(
-            f"too few faces: the data has {len(dataset.samples)}, and training needs at least {MIN_FACES}"
+            f"too few faces: the data has {len(dataset.samples)}, "
+            f"and training needs at least {MIN_FACES}"
         )
     if not MIN_POINTS <= count <= MAX_POINTS:
         raise DataError(f"the data has {count} points; a model has {MIN_POINTS} to {MAX_POINTS}")

@@ -12,9 +12,10 @@ from threadpoolctl import threadpool_limits
 import scralign
 from scralign_service.learning.arrays import Random
 from scralign_service.learning.basift import learn_sign_table
-from scralign_service.learning.crops import load_backgrounds, load_crops
+from scralign_service.learning.crops import load_crops
 from scralign_service.learning.curriculum import OVERSAMPLING, Curriculum
 from scralign_service.learning.data import Dataset
+from scralign_service.learning.detector_training import train_detector, with_final_threshold
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.evaluation import evaluate_faces
 from scralign_service.learning.layout import lay_out_cascade
@@ -23,12 +24,15 @@ from scralign_service.learning.model_file import Model, Stage
 from scralign_service.learning.progress import Progress, Steps
 from scralign_service.learning.quality import add_quality_head
 from scralign_service.learning.recipe import Recipe
+from scralign_service.learning.scenery import load_sceneries
 from scralign_service.learning.stage_training import train_stage
 from scralign_service.learning.task import Task, define_task
 from scralign_service.learning.worst_fits import draw_worst_fits
 
 # The weight in the progress bar of each of the five steps that are no stage.
 _MINOR_STEP = 0.1
+_DETECTOR_STEP = 0.7
+_QUALITY_EFFORT = 0.3
 _MAX_FAILURE_RATE = 0.5
 
 
@@ -52,10 +56,12 @@ def train(
     began = time.monotonic()
     rng = np.random.default_rng(recipe.seed)
     task = define_task(dataset, validation, recipe, rng)
-    steps = Steps(
-        sum(stage.effort for stage in task.settings.stages) + 5 * _MINOR_STEP, on_progress
+    major = (
+        sum(stage.effort for stage in task.settings.stages)
+        + task.settings.detector * _DETECTOR_STEP
     )
-    # Sampling has threads of its own, and a threaded BLAS sums in an order that depends on the machine.
+    steps = Steps(major + 5 * _MINOR_STEP, on_progress)
+    # Sampling has threads of its own, and a threaded BLAS's sums would depend on the core count.
     with threadpool_limits(1):
         model, stage_errors = _fit(task, backgrounds, rng, steps)
 
@@ -90,32 +96,38 @@ def train(
     )
 
 
-def _fit(
-    task: Task, background_paths: Sequence[Path], rng: Random, steps: Steps
-) -> tuple[Model, list[float]]:
-    settings, mean = task.settings, task.mean_shape
-    layouts = lay_out_cascade(settings, task.scheme, mean)
-    finest = max(layout.view.box_pixels for layout in layouts)
+def _prepare(
+    task: Task, box_pixels: int, backgrounds: Sequence[Path], rng: Random, steps: Steps
+) -> Curriculum:
+    mean = task.mean_shape
     training, held_out = (
         load_crops(
-            faces, mean, OVERSAMPLING * finest, steps.begin(f"Reading {name} images", _MINOR_STEP)
+            faces,
+            mean,
+            OVERSAMPLING * box_pixels,
+            steps.begin(f"Reading {name} images", _MINOR_STEP),
         )
         for name, faces in (("training", task.training), ("validation", task.validation))
     )
+    on_scenery = steps.begin("Reading backgrounds", _MINOR_STEP)
+    sceneries = load_sceneries(task.training, task.validation, backgrounds, rng, on_scenery)
     order = task.scheme.mirror_order(len(mean))
     mirror = None if order is None else Mirror(order)
-    curriculum = Curriculum(training, held_out, task.scheme, settings, mirror)
-    on_background = steps.begin("Reading backgrounds", _MINOR_STEP)
-    backgrounds = (
-        load_backgrounds(background_paths, 2 * finest, rng, on_background)
-        if background_paths
-        else None
-    )
+    return Curriculum(training, held_out, *sceneries, task.scheme, task.settings, mirror)
 
-    model = Model(settings.feature, mean)
+
+def _fit(
+    task: Task, backgrounds: Sequence[Path], rng: Random, steps: Steps
+) -> tuple[Model, list[float]]:
+    settings = task.settings
+    layouts = lay_out_cascade(settings, task.scheme, task.mean_shape)
+    finest = max(layout.view.box_pixels for layout in layouts)
+    curriculum = _prepare(task, finest, backgrounds, rng, steps)
+
+    model = Model(settings.feature, task.mean_shape)
     if settings.feature == "basift":
-        patch_source = training.images if backgrounds is None else backgrounds
-        model = replace(model, sign_table=learn_sign_table(patch_source, rng))
+        generic = curriculum.scenery.backgrounds if backgrounds else curriculum.training.images
+        model = replace(model, sign_table=learn_sign_table(generic, rng))
 
     errors: list[float] = []
     for number, layout in enumerate(layouts, 1):
@@ -128,9 +140,15 @@ def _fit(
         stage, error = train_stage(unfinished, curriculum, rng, on_stage)
         model = model.followed_by(stage)
         errors.append(round(error, 3))
-    return add_quality_head(
-        model, curriculum, backgrounds, rng, steps.begin("Confidence", _MINOR_STEP)
-    ), errors
+    if settings.detector:
+        detector = train_detector(model, curriculum, rng, steps.begin("Detector", _DETECTOR_STEP))
+        model = replace(model, detector=detector)
+    model = add_quality_head(
+        model, curriculum, _QUALITY_EFFORT, rng, steps.begin("Confidence", _MINOR_STEP)
+    )
+    return with_final_threshold(
+        model, curriculum.validation, rng
+    ) if settings.detector else model, errors
 
 
 def _check_learned(report: dict[str, Any], training_faces: int) -> None:

@@ -11,7 +11,7 @@ _COLUMNS, _ROWS, _TILE = 4, 3, 256
 
 
 def draw_worst_fits(evaluation: Evaluation) -> bytes:
-    """A JPEG: the fit in green, the labels in amber, each tile captioned with its error and file."""
+    """A JPEG: the fit in green, the labels in amber, each captioned with its error and file."""
     tiles = [
         _tile(evaluation, int(index))
         for index in np.argsort(-evaluation.errors)[: _COLUMNS * _ROWS]
@@ -26,7 +26,7 @@ def _tile(evaluation: Evaluation, index: int) -> Bytes:
     scale = _TILE / (1.4 * np.ptp(truth, axis=0).max())
     shift = _TILE / 2 - scale * (truth.min(0) + truth.max(0)) / 2
     matrix = np.column_stack([scale * np.eye(2), shift])
-    tile = np.asarray(cv2.warpAffine(sample.read_image(), matrix, (_TILE, _TILE)))
+    tile = np.asarray(cv2.warpAffine(sample.read_image(), matrix, (_TILE, _TILE)), np.uint8)
     draw_points(tile, truth * scale + shift, AMBER)
     draw_points(tile, evaluation.predicted[index] * scale + shift, GREEN)
     tile[-18:] //= 4

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+from scralign_service.learning import Recipe
+from scralign_service.learning.descent import descend, predict
+from scralign_service.learning.layout import lay_out_cascade
+from scralign_service.learning.model_file import Model, Stage
+from scralign_service.learning.network import Network
+from scralign_service.learning.ridge import NormalEquations, golden_section
+from scralign_service.learning.sampling import Sampler
+from scralign_service.learning.scheme import Scheme
+from scralign_service.learning.stage_lessons import Moves
+
+MEAN = np.array([-0.3 - 0.3j, 0.3 - 0.3j, 0, 0.3j], np.complex64)
+SCHEME = Scheme(groups={"top": [0, 1], "rest": [2, 3]})
+
+
+def layout(linear=False, **stage):
+    settings = {"stages": [{"box_pixels": 32}, {"box_pixels": 32, **stage}], "linear": linear}
+    return lay_out_cascade(Recipe(settings=settings).resolved_settings(), SCHEME, MEAN)[1]
+
+
+def random_network(wiring, tapes, rng, linear=False):
+    network = Network(wiring, tapes, rng, linear=linear)
+    network.parameters += rng.normal(0, 0.05, len(network.parameters))
+    return network
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"linear": True},
+        {"global_width": 16},
+        {"global_width": 16, "shortcut": False, "group_width": 0},
+    ],
+)
+def test_gradients_match_finite_differences(options):
+    rng, wiring = np.random.default_rng(0), layout(**options).wiring
+    tapes = rng.integers(128, size=(8, wiring.tape_size), dtype=np.uint8)
+    network = random_network(wiring, tapes, rng, options.get("linear", False))
+    pull = rng.normal(size=network.forward(tapes).shape).astype(np.float32)
+    network.backward(pull)
+    start = network.parameters.copy()
+    for part in [
+        *np.array_split(np.arange(len(start)), 20),
+        np.arange(network.weight_count, len(start)),
+    ]:
+        step = np.zeros_like(start)
+        step[part] = 1e-4 * np.sign(network.gradient[part])
+        losses = []
+        for sign in (1, -1):
+            network.parameters[:] = start + sign * step
+            losses.append((network.forward(tapes) * pull).sum())
+        assert (losses[0] - losses[1]) / 2 == pytest.approx(network.gradient @ step, rel=0.05)
+
+
+@pytest.mark.parametrize("options", [{"linear": True}, {"global_width": 32}])
+def test_the_runtime_computes_what_the_float_network_does(portrait, options):
+    rng, stage = np.random.default_rng(1), layout(**options)
+    centres = rng.uniform(60, 200, (1, 300, 1, 1)) + 1j * rng.uniform(60, 200, (1, 300, 1, 1))
+    states = (centres + 70 * MEAN + rng.normal(0, 3, (1, 300, 2, 4))).astype(np.complex64)
+    model = Model("gradient", MEAN)
+    before = Sampler(model.followed_by(Stage(stage))).observe(portrait[None], states)
+    network = random_network(stage.wiring, before.tapes[0], rng, options.get("linear", False))
+    blocks = network.quantised(before.tapes[0], 2.0)
+    after = Sampler(model.followed_by(Stage(stage, blocks))).observe(portrait[None], states)
+
+    expected = 2 * network.forward(before.tapes[0]).view(np.complex64)[:, :4]
+    moves = ((after.shapes - before.shapes) / after.steps)[0]
+    assert np.abs(moves - expected).mean() < 0.04 * np.abs(expected).mean()
+
+
+def linear_lessons(wiring, rng, count, sign=1):
+    def lesson():
+        tapes = rng.integers(128, size=(1024, wiring.tape_size), dtype=np.uint8)
+        moves = sign * (tapes[:, 0:512:128] - 64.0 + 1j * (tapes[:, 1:512:128] - 64.0)) / 40
+        return Moves(tapes, moves.astype(np.complex64), np.ones((1024, 1)))
+
+    return [lesson() for _ in range(count)]
+
+
+def test_descent_inverts_a_known_function():
+    rng, wiring = np.random.default_rng(2), layout(linear=True).wiring
+    validation, *lessons = linear_lessons(wiring, rng, 60)
+    network = Network(wiring, validation.tapes, rng, linear=True)
+    assert descend(network, lessons, len(lessons), validation, 1e-2, lambda _: None) < 0.05
+
+
+def test_descent_stops_early_and_keeps_its_best_parameters():
+    rng, wiring = np.random.default_rng(3), layout(linear=True).wiring
+    validation, *lessons = linear_lessons(wiring, rng, 7)
+    lessons += linear_lessons(wiring, rng, 30, sign=-1)
+    network, seen = Network(wiring, validation.tapes, rng, linear=True), []
+    best = descend(network, lessons, len(lessons), validation, 1e-2, seen.append)
+    assert seen[-1] < 0.8
+    assert validation.loss(predict(network, validation), slice(None))[0] == best < 0.7
+
+
+def test_golden_section_finds_a_minimum():
+    for minimum in (-4.2, 0.3, 3.5):
+        found = golden_section(lambda x, minimum=minimum: abs(x - minimum), -5, 4, 12)
+        assert found == pytest.approx(minimum, abs=0.02)
+
+
+def test_normal_equations_in_parts_match_least_squares():
+    inputs, targets = np.hsplit(
+        np.random.default_rng(4).standard_normal((200, 12), np.float32), [9]
+    )
+    equations = NormalEquations(9, 3)
+    for rows in (slice(0, 50), slice(50, None)):
+        equations.add(inputs[rows], targets[rows])
+    assert equations.solve(1e-7) == pytest.approx(np.linalg.lstsq(inputs, targets)[0], abs=1e-4)
