@@ -30,12 +30,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     aligner = scralign.Aligner(options.model)
-    backgrounds = [read_image(path, grey=True) for path in list_images(options.data / "backgrounds/test")]
+    backgrounds = [
+        read_image(path, grey=True) for path in list_images(options.data / "backgrounds/test")
+    ]
 
     targets = _measure_recall(aligner, load_test_sets(options.data, options.limit))
     false_faces = sum(len(aligner.find(image)) for image in backgrounds)
     print(f"\n{false_faces} false faces in {len(backgrounds)} backgrounds")
-    targets.append(Target("false faces an image", false_faces / len(backgrounds), "at most", 1 / 20))
+    targets.append(
+        Target("false faces an image", false_faces / len(backgrounds), "at most", 1 / 20)
+    )
     faces = load_cases(options.data / COMMON, _FRAMES)
     print_targets(targets + _measure_speed(aligner, faces, backgrounds, options.rounds))
 
@@ -66,7 +70,10 @@ def _measure_recall(aligner: scralign.Aligner, test_sets: dict[str, list[Case]])
             boxes = ((r.left(), r.top(), r.right(), r.bottom()) for r in hog(case.image))
             by_dlib += _match(boxes, case) is not None
         supplied_points = [aligner.align(case.image, case.box).points for case in found]
-        own, supplied = (float(face_errors(np.stack(points), found).mean()) for points in (own_points, supplied_points))
+        own, supplied = (
+            float(face_errors(np.stack(points), found).mean())
+            for points in (own_points, supplied_points)
+        )
         ours, theirs = 100 * len(found) / len(cases), 100 * by_dlib / len(cases)
         rows.append((name, ours, theirs, own, supplied))
         targets += [
@@ -82,15 +89,23 @@ def _measure_recall(aligner: scralign.Aligner, test_sets: dict[str, list[Case]])
 def _frame(case: Case, background: Image, size: tuple[int, int], face_pixels: float) -> Image:
     frame = np.asarray(cv2.resize(background, size), np.uint8)
     side = round(1.5 * face_pixels)
-    frame[20 : 20 + side, 100 : 100 + side] = place(case, (side, side), scale=face_pixels / case.size.mean()).image
+    frame[20 : 20 + side, 100 : 100 + side] = place(
+        case, (side, side), scale=face_pixels / case.size.mean()
+    ).image
     return frame
 
 
-def _measure_speed(aligner: scralign.Aligner, faces: Sequence[Case], backgrounds: Sequence[Image], rounds: int) -> list[Target]:
+def _measure_speed(
+    aligner: scralign.Aligner, faces: Sequence[Case], backgrounds: Sequence[Image], rounds: int
+) -> list[Target]:
     hog, blazeface = dlib.get_frontal_face_detector(), bind_blazeface()
     rows: list[tuple[Cell, ...]] = []
     targets = []
-    for size, count, colour in (((640, 480), _FRAMES, False), ((640, 480), _FRAMES, True), ((1920, 1080), 6, True)):
+    for size, count, colour in (
+        ((640, 480), _FRAMES, False),
+        ((640, 480), _FRAMES, True),
+        ((1920, 1080), 6, True),
+    ):
         pairs = zip(faces[:count], backgrounds, strict=False)
         frames = [_frame(case, photo, size, 90 + 4 * n) for n, (case, photo) in enumerate(pairs)]
         frames = [np.dstack([frame] * 3) for frame in frames] if colour else frames
@@ -111,7 +126,11 @@ def _measure_speed(aligner: scralign.Aligner, faces: Sequence[Case], backgrounds
                 Target(f"{name}: times BlazeFace's speed, the aim", ratios[1], "at least", 2),
             ]
     header = ("frame", "us", "dlib us", "BlazeFace us", "times dlib's speed", "times BlazeFace's")
-    print_table(f"One face on a background photo, from {_MIN_SIZE} px; ours includes the landmarks", header, rows)
+    print_table(
+        f"One face on a background photo, from {_MIN_SIZE} px; ours includes the landmarks",
+        header,
+        rows,
+    )
     return targets
 
 

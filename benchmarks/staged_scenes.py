@@ -29,7 +29,9 @@ def _scene(*heads: tuple[Image, int, int]) -> Image:
     return frame
 
 
-def frames_to_find_a_second_face(aligner: scralign.Aligner, first: Case, second: Case, enters_at: int) -> float:
+def frames_to_find_a_second_face(
+    aligner: scralign.Aligner, first: Case, second: Case, enters_at: int
+) -> float:
     present = (_head(first), 40, 150)
     frames = [_scene(present)] * enters_at + [_scene(present, (_head(second), 400, 200))] * 90
     results = play(aligner, frames)[enters_at:]
@@ -39,6 +41,10 @@ def frames_to_find_a_second_face(aligner: scralign.Aligner, first: Case, second:
 def ids_survive_passing(aligner: scralign.Aligner, back: Case, front: Case, speed: int) -> bool:
     """The two cross the frame from opposite sides, at `speed` pixels a frame."""
     behind, ahead, last = _head(back), _head(front), _WIDTH - _HEAD
-    results = play(aligner, (_scene((behind, x, 150), (ahead, last - x, 160)) for x in range(0, last, speed)))
-    before, after = ([face.id for face in sorted(results[end], key=lambda face: face.box[0])] for end in (0, -1))
+    results = play(
+        aligner, (_scene((behind, x, 150), (ahead, last - x, 160)) for x in range(0, last, speed))
+    )
+    before, after = (
+        [face.id for face in sorted(results[end], key=lambda face: face.box[0])] for end in (0, -1)
+    )
     return len(before) == 2 and after == before[::-1]

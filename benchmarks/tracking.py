@@ -59,14 +59,29 @@ def main() -> None:
                 ("turn lag", "at most", 1),
             )
         ]
-    print_table("Clips, in BGR; the gap is the NME against `find` on the same frame", ["clip", *figures], rows)
-    print_targets(targets + _measure_staged(aligner, peer, load_cases(options.data / COMMON, options.limit or 40)))
+    print_table(
+        "Clips, in BGR; the gap is the NME against `find` on the same frame",
+        ["clip", *figures],
+        rows,
+    )
+    print_targets(
+        targets
+        + _measure_staged(aligner, peer, load_cases(options.data / COMMON, options.limit or 40))
+    )
 
 
-def _measure_clip(aligner: scralign.Aligner, peer: Dlib, clip: Clip, rounds: int) -> dict[str, float]:
+def _measure_clip(
+    aligner: scralign.Aligner, peer: Dlib, clip: Clip, rounds: int
+) -> dict[str, float]:
     tracker = scralign.Tracker(aligner)
-    tracked = [tracker.update(frame, time) for time, frame in zip(clip.times, clip.frames, strict=True)]
-    pairs = [(frame, ours[0], fresh[0]) for frame, ours in zip(clip.frames, tracked, strict=True) if ours and (fresh := aligner.find(frame, 60))]
+    tracked = [
+        tracker.update(frame, time) for time, frame in zip(clip.times, clip.frames, strict=True)
+    ]
+    pairs = [
+        (frame, ours[0], fresh[0])
+        for frame, ours in zip(clip.frames, tracked, strict=True)
+        if ours and (fresh := aligner.find(frame, 60))
+    ]
     points, reference = (np.stack([pair[side].points for pair in pairs]) for side in (1, 2))  # type: ignore[union-attr]
     gaps = np.array_split(normalised_errors(points, reference, OUTER_EYE_CORNERS), 4)
 
@@ -75,8 +90,13 @@ def _measure_clip(aligner: scralign.Aligner, peer: Dlib, clip: Clip, rounds: int
 
     seconds = time_rounds(
         {
-            "ours": [partial(tracker.update, frame, time) for time, frame in zip(clip.times, clip.frames, strict=True)],
-            "dlib": peer.calls([Case(frame, face.box, face.points) for frame, face, _ in pairs[::5]]),
+            "ours": [
+                partial(tracker.update, frame, time)
+                for time, frame in zip(clip.times, clip.frames, strict=True)
+            ],
+            "dlib": peer.calls(
+                [Case(frame, face.box, face.points) for frame, face, _ in pairs[::5]]
+            ),
         },
         rounds,
     )
@@ -126,17 +146,29 @@ def _measure_staged(aligner: scralign.Aligner, peer: Dlib, cases: Sequence[Case]
     for case in cases:
         noisy = case.image + rng.normal(0, _NOISE, (_NOISY_FRAMES, *case.image.shape))
         frames = list(np.rint(noisy).clip(0, 255).astype(np.uint8))
-        ours = [min((face.points for face in faces), key=lambda points: np.abs(points - case.points).mean()) for faces in play(aligner, frames)]
+        ours = [
+            min(
+                (face.points for face in faces),
+                key=lambda points: np.abs(points - case.points).mean(),
+            )
+            for faces in play(aligner, frames)
+        ]
         theirs = peer.predict([Case(frame, case.box, case.points) for frame in frames])
         shapes = np.stack([ours, theirs])[:, _SETTLING_FRAMES:]
         jitters.append(normalised_errors(shapes[:, 1:], shapes[:, :-1], OUTER_EYE_CORNERS).mean(1))
     jitter, peer_jitter = map(float, np.mean(jitters, 0))
 
     couples = list(pairwise(cases))
-    wait = max(frames_to_find_a_second_face(aligner, *couple, 5 + n) for n, couple in enumerate(couples))
+    wait = max(
+        frames_to_find_a_second_face(aligner, *couple, 5 + n) for n, couple in enumerate(couples)
+    )
     kept = sum(ids_survive_passing(aligner, *couple, 3 + n % 8) for n, couple in enumerate(couples))
     rows: list[tuple[Cell, ...]] = [
-        (f"Movement of a still face under noise of sigma {_NOISE}, % a frame", f"{jitter:.3f}", peer_jitter),
+        (
+            f"Movement of a still face under noise of sigma {_NOISE}, % a frame",
+            f"{jitter:.3f}",
+            peer_jitter,
+        ),
         ("Frames to find a second face, at worst", wait, None),
         (f"Passes, of {len(couples)}, that kept both ids", kept, None),
     ]

@@ -14,6 +14,8 @@ def bind_blazeface() -> Call:
     interpreter = Interpreter(str(distribution("mediapipe").locate_file(_NETWORK)), num_threads=1)
     interpreter.allocate_tensors()
     (image,) = interpreter.get_input_details()
-    interpreter.set_tensor(image["index"], np.random.default_rng(0).random(image["shape"], np.float32))
+    interpreter.set_tensor(
+        image["index"], np.random.default_rng(0).random(image["shape"], np.float32)
+    )
     invoke: Call = interpreter.invoke
     return invoke

@@ -24,11 +24,11 @@ _RECIPES = {
     "accurate": Recipe(preset="accurate", seed=0),
 }
 _DLIB_SETTINGS = {"cascade_depth": 15}  # as in its stock model
-# Five stages of depth 5. 6 trees a point is OpenCV's default; 4 gives 272 a stage, the nearest to
-# the 300 of the LBF paper's fast setting.
-_LBF_TREES = {"lbf-fast": 4, "lbf-accurate": 6}
+# Trees for a point and training starts for a face, in five stages of depth 5. The accurate setting
+# is OpenCV's default. 4 trees make 272 a stage, the nearest to the LBF paper's fast 300.
+_LBF_SETTINGS = {"lbf-fast": (4, 5), "lbf-accurate": (6, 10)}
 
-METHOD_NAMES = (*_RECIPES, "default", "dlib", *_LBF_TREES)
+METHOD_NAMES = (*_RECIPES, "default", "dlib", *_LBF_SETTINGS)
 
 
 def load_method(name: str, data: Path, cache: Path) -> Method:
@@ -41,13 +41,13 @@ def load_method(name: str, data: Path, cache: Path) -> Method:
         train_dlib([*cases, *map(_mirror, cases)], _DLIB_SETTINGS, output)
 
     def write_lbf(output: Path) -> None:
-        train_lbf(load_cases(data / TRAIN), _LBF_TREES[name], output)
+        train_lbf(load_cases(data / TRAIN), *_LBF_SETTINGS[name], output)
 
     if name == "default":
         return Ours()
     if name == "dlib":
         return Dlib(cached(cache / "dlib.dat", write_dlib))
-    if name in _LBF_TREES:
+    if name in _LBF_SETTINGS:
         return Lbf(cached(cache / f"{name}.yaml", write_lbf))
     return Ours(cached(cache / f"{name}.scrm", write_ours))
 

@@ -25,10 +25,11 @@ cv::Rect to_rect(const int32_t* box) { return {box[0], box[1], box[2] - box[0], 
 // Images are packed grey rows, a box is (left, top, right, bottom), points are 68 (x, y) pairs.
 extern "C" {
 
-Lbf* lbf_create(int trees_per_point, const char* output_path) {
+Lbf* lbf_create(int trees_per_point, int starts_per_face, const char* output_path) {
   cv::setNumThreads(1);
   cv::face::FacemarkLBF::Params params;
   params.tree_n = trees_per_point;
+  params.initShape_n = starts_per_face;
   params.model_filename = output_path;
   params.verbose = false;
   auto* lbf = new Lbf{cv::face::FacemarkLBF::create(params), {}};

@@ -18,7 +18,7 @@ from benchmarks.timing import Call
 class Lbf(Method):
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._handle = ctypes.c_void_p(_library().lbf_create(1, b""))  # loading sets the trees
+        self._handle = ctypes.c_void_p(_library().lbf_create(1, 1, b""))  # loading sets the trees
         weakref.finalize(self, _library().lbf_destroy, self._handle)
         _library().lbf_load(self._handle, bytes(path))
         self._points = np.empty((68, 2), np.float32)
@@ -31,10 +31,12 @@ class Lbf(Method):
         return self._points.copy()
 
 
-def train_lbf(cases: Sequence[Case], trees_per_point: int, output: Path) -> None:
+def train_lbf(
+    cases: Sequence[Case], trees_per_point: int, starts_per_face: int, output: Path
+) -> None:
     """OpenCV adds the mirrored faces itself, and seeds its trees from the clock."""
     library = _library()
-    handle = ctypes.c_void_p(library.lbf_create(trees_per_point, bytes(output)))
+    handle = ctypes.c_void_p(library.lbf_create(trees_per_point, starts_per_face, bytes(output)))
     for case in cases:
         library.lbf_add(handle, *_arguments(case), np.ascontiguousarray(case.points).ctypes)
     library.lbf_train(handle)

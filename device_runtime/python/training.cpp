@@ -154,7 +154,7 @@ void bind_training(nb::module_& module) {
   nb::class_<Sampler>(module, "Sampler")
       .def(nb::init<const nb::bytes&>())
       .def("advance", &Sampler::advance, exact, exact, exact, Unlocked())
-      .def("scan", &Sampler::scan, exact, exact, exact, exact, Unlocked())
+      .def("scan", &Sampler::scan, exact, nb::arg(), exact, exact, Unlocked())
       .def("observe", &Sampler::observe, exact, exact, exact, exact, exact, exact, Unlocked());
   module.def("describe_patches", describe_patches, exact, exact, exact, Unlocked());
 }

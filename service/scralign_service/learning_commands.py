@@ -59,10 +59,14 @@ def train(
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise scralign.InputError(f"{output}: is not a file in a folder that can be written")
 
+    dataset = read_dataset(data)
+    unused = (
+        f"; {len(dataset.unannotated)} images have no annotation" if dataset.unannotated else ""
+    )
+    print(f"Read {len(dataset.samples)} faces of {dataset.point_count} points{unused}")
     with progress_bar() as show:
-        show(0, "Reading annotations")
         trained = learning.train(
-            read_dataset(data),
+            dataset,
             recipe,
             validation=read_dataset(validation) if validation else None,
             backgrounds=list_images(backgrounds) if backgrounds else (),

@@ -23,7 +23,7 @@ def assert_points_are_on_their_blobs(crops):
     pixels = np.arange(crops.side) + 1j * np.arange(crops.side)[:, None]
     for image, shape in zip(crops.images, crops.shapes, strict=True):
         for point in shape:
-            weights = image * (np.abs(pixels - point) < crops.side / 10)
+            weights = (image / 255) ** 4 * (np.abs(pixels - point) < crops.side / 10)
             assert abs((weights * pixels).sum() / weights.sum() - point) < 0.3
 
 

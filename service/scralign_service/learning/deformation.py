@@ -9,7 +9,7 @@ from scralign_service.learning.crops import Crops
 _GRID = 24
 # Typical sizes of a warp's parts: in another face's departures from the mean; in box sides; and
 # as a stretch along a random axis.
-_TOWARD_ANOTHER_FACE, _WOBBLE, _STRETCH = 0.7, 0.02, 0.06
+_TOWARD_ANOTHER_FACE, _WOBBLE, _STRETCH = 1.1, 0.02, 0.06
 # How far a landmark drags its surroundings along, in box sides.
 _REACH = 0.13
 

@@ -1,47 +1,76 @@
-"""Named settings. docs/training.md gives the reasons for their shapes."""
+"""Named settings. docs/method.md gives the reasons for their shapes."""
 
 from typing import Literal
 
-from scralign_service.learning.scheme import FACE_49_POINTS
+from scralign_service.learning.scheme import FACE_49_POINTS, MAX_POINTS
 from scralign_service.learning.settings import Settings
 from scralign_service.learning.settings import StageSettings as Stage
 
 PresetName = Literal["quick", "fast", "default", "accurate", "paper", "sdm"]
 
-_POSE = Stage(
-    box_pixels=28,
-    probes=[12, 3],
-    local_width=32,
-    group_width=0,
-    global_width=96,
-    shortcut=False,
-    effort=0.7,
-)
 
+def _pose(
+    box_pixels: int, margin: int, probes: list[int], group_width: int, global_width: int
+) -> Stage:
+    """Deep and narrow: the first moves are far from linear, but have few degrees of freedom."""
+    return Stage(
+        box_pixels=box_pixels,
+        margin=margin,
+        probes=probes,
+        group_width=group_width,
+        global_width=global_width,
+        shortcut=False,
+        effort=1.5,
+    )
+
+
+# These sizes just fill canvases whose sides are multiples of 16.
+_FAST = Settings(
+    stages=[
+        _pose(23, 4, [16], 16, 128),
+        _pose(44, 9, [24], 12, 96),
+        Stage(box_pixels=76, probes=[48]),
+    ]
+)
+_DEFAULT = Settings(
+    stages=[
+        _pose(28, 9, [24, 4], 16, 176),
+        _pose(44, 9, [28, 8], 12, 160),
+        Stage(box_pixels=60, probes=[40], group_width=10, global_width=96),
+        Stage(box_pixels=108, global_width=96),
+        Stage(global_width=96),
+    ]
+)
+_ACCURATE = Settings(
+    stages=[
+        _pose(32, 15, [32, 8], 24, 256),
+        _pose(44, 9, [36, 12], 16, 256),
+        Stage(box_pixels=60, probes=[48, 12], group_width=12, global_width=192),
+        Stage(box_pixels=92, global_width=128),
+        Stage(box_pixels=124, probes=[68, 16], global_width=128),
+        Stage(box_pixels=156, probes=[68, 24], global_width=96),
+        Stage(global_width=96),
+    ],
+    samples=1_000_000,
+)
 _PAPER = Settings(
-    stages=[Stage(box_pixels=64, margin=20, probes=[500])] * 5,
+    stages=[Stage(box_pixels=64, margin=20, probes=[MAX_POINTS])] * 5,
     feature="basift",
     linear=True,
     points=FACE_49_POINTS,
     samples=200_000,
     augmentation=0,
-    start_spread=0.3,
+    start_spread=0.4,
     handover=0,
     learning_rate=1e-3,
     detector=False,
 )
 
 PRESETS: dict[PresetName, Settings] = {
-    "quick": Settings(
-        stages=[_POSE, Stage(box_pixels=40, probes=[32]), Stage(box_pixels=72, probes=[68])],
-        samples=250_000,
-        detector=False,
-    ),
-    "fast": Settings(
-        stages=[_POSE, Stage(box_pixels=40, probes=[32]), Stage(box_pixels=72, probes=[68])]
-    ),
-    "default": Settings(stages=[_POSE]),
-    "accurate": Settings(stages=[_POSE]),
+    "quick": _FAST.model_copy(update={"samples": 300_000, "detector": False}),
+    "fast": _FAST,
+    "default": _DEFAULT,
+    "accurate": _ACCURATE,
     "paper": _PAPER,
     "sdm": _PAPER.model_copy(update={"feature": "sift", "regressor": "dense"}),
 }

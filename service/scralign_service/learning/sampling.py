@@ -90,7 +90,7 @@ class Sampler:
         Returns their logits, and minus infinity for the rest.
         """
         logits = np.full(poses.shape[:2], -np.inf, np.float32)
-        self._native.scan(images, float(min_size), poses, logits)
+        self._native.scan(images, min_size, poses, logits)
         return logits
 
 

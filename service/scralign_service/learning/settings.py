@@ -16,7 +16,7 @@ class _Checked(BaseModel):
 class StageSettings(_Checked):
     box_pixels: int | None = Field(default=None, ge=16, le=256)
     """The box's side on this stage's canvas. None keeps the previous stage's canvas."""
-    margin: int = Field(default=10, ge=4, le=64)
+    margin: int = Field(default=9, ge=4, le=64)
     """The least number of canvas pixels around the mean shape."""
     probes: list[ProbeCount] = Field(default=[68], min_length=1, max_length=3)
     """The most descriptors at the canvas's full, half and quarter size."""

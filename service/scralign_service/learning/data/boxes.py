@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from scralign._folders import is_image
 from scralign_service.learning.data.box_table import BOX_FILE, BoxRow, parse_box_table
 from scralign_service.learning.data.coordinates import quote
 from scralign_service.learning.data.dataset import Annotation, Box
-from scralign_service.learning.data.folder import Folder, is_image
+from scralign_service.learning.data.folder import Folder
 from scralign_service.learning.errors import DataError
 
 # Wide enough for any detector, and for a few points (one eye) in the box of a whole face.

@@ -5,14 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
+from scralign._folders import is_hidden
 from scralign_service.learning.data.limits import MAX_FILES, MAX_FOLDER_DEPTH, MAX_TEXT_BYTES
 from scralign_service.learning.errors import DataError
-
-IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-
-
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def fold(name: str) -> str:
@@ -95,7 +90,7 @@ class Folder:
                 raise DataError(message) from error
             listing = defaultdict(list)
             for entry in entries:
-                if not entry.name.startswith(".") and entry.name != "__MACOSX":
+                if not is_hidden(entry.name):
                     listing[fold(entry.name)].append(entry)
             self._listings[directory] = listing
         return self._listings[directory]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from scralign._folders import IMAGE_SUFFIXES, is_image
 from scralign_service.learning.data.coordinates import (
     Point,
     content_lines,
@@ -17,7 +18,7 @@ from scralign_service.learning.data.coordinates import (
     to_shape,
 )
 from scralign_service.learning.data.dataset import Annotation
-from scralign_service.learning.data.folder import IMAGE_SUFFIXES, Folder, is_image
+from scralign_service.learning.data.folder import Folder
 from scralign_service.learning.errors import DataError
 
 _HEADER_FIELD = re.compile(r"(version|n_points|image_size_[xy])[\s:]+(.*)", re.IGNORECASE)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from scralign._folders import IMAGE_SUFFIXES, is_image
 from scralign_service.learning.data.boxes import read_boxes
 from scralign_service.learning.data.dataset import Annotation, Dataset, NoAnnotationsError, Sample
-from scralign_service.learning.data.folder import IMAGE_SUFFIXES, Folder, is_image
+from scralign_service.learning.data.folder import Folder
 from scralign_service.learning.data.limits import MAX_LICENCE_BYTES, MAX_SAMPLES
 from scralign_service.learning.data.photos import photo_keys
 from scralign_service.learning.data.pts import read_pts
