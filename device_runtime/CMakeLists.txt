@@ -42,7 +42,7 @@ if(SKBUILD)
   target_compile_options(_runtime PRIVATE ${warnings})
   target_link_libraries(_runtime PRIVATE scralign)
   install(TARGETS _runtime LIBRARY DESTINATION scralign)
-  install(FILES swift/Sources/ScralignFaceModel/face68.scrm DESTINATION scralign OPTIONAL)
+  install(FILES swift/Sources/ScralignFaceModel/face68.scrm DESTINATION scralign)
 endif()
 
 if(SCRALIGN_TESTS)

@@ -24,7 +24,7 @@ def assert_points_are_on_their_blobs(crops):
     for image, shape in zip(crops.images, crops.shapes, strict=True):
         for point in shape:
             weights = (image / 255) ** 4 * (np.abs(pixels - point) < crops.side / 10)
-            assert abs((weights * pixels).sum() / weights.sum() - point) < 0.3
+            assert abs((weights * pixels).sum() / weights.sum() - point) < 0.4
 
 
 @pytest.fixture

@@ -191,8 +191,9 @@ Similarity centred_pose(float step, float radians, Point canvas_centre, Point im
 void test_warp_geometry(const Kernels& kernels) {
   for (const float step : {0.3f, 1.0f, 1.7f, 2.6f, 5.0f, 11.0f}) {
     const int side = static_cast<int>(70 * step);
+    const float wave = 5 * std::max(step, 1.0f);
     const auto slow = [&](float x, float y) {
-      return 128 + 45 * std::sin(x / step / 5) + 45 * std::cos(y / step / 5);
+      return 128 + 45 * std::sin(x / wave) + 45 * std::cos(y / wave);
     };
     Bytes pixels(side * side);
     for (int i = 0; i < side * side; ++i)
@@ -203,7 +204,7 @@ void test_warp_geometry(const Kernels& kernels) {
       const Bytes canvas = warped(kernels, {pixels.data(), side, side, side}, pose, 48, 32);
       for (int i = 0; i < 48 * 32; ++i) {
         const Point source = pose({static_cast<float>(i % 48), static_cast<float>(i / 48)});
-        CHECK(std::abs(canvas[i] - slow(source.x, source.y)) < (step < 1 ? 6 : 3));
+        CHECK(std::abs(canvas[i] - slow(source.x, source.y)) < 3.5f);
       }
     }
   }

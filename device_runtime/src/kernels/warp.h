@@ -174,8 +174,8 @@ void warp(const Frame& frame, const Similarity& canvas_to_image, WarpScratch& sc
   // Where the canvas's origin lies in the first pass's result, with room for the filter and for
   // the rounding of a pass's steps.
   const double length = across_count - 1;
-  const double origin_column = 1.01 + std::max(0.0, -step * length);
-  const double origin_row = 0.01 + std::max(0.0, -shear * length);
+  const double origin_column = 1.001 + std::max(0.0, -step * length);
+  const double origin_row = 0.001 + std::max(0.0, -shear * length);
   const Plane sheared(scratch.first.data(), static_cast<int>(std::fabs(step) * length) + 5,
                       down_count + static_cast<int>(std::fabs(shear) * length) + 2);
   const double left = canvas_to_image.shift.x - down_x * origin_row - (reduction - 1) / 2;
