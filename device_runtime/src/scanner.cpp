@@ -3,14 +3,13 @@
 namespace scr {
 namespace {
 
-constexpr int kTileSide = 128;
 constexpr float kLevelRatio = 1.41421356f;
 // A level finds boxes from this much smaller than its own up to this much larger.
 constexpr float kLevelReach = 1.19f;
 // A face may hang over the frame's edge, until its centre is this many box sides inside.
 constexpr float kInset = 0.25f;
-// Drawing and mapping this many canvas pixels takes about as long as one window.
-constexpr int kPixelsForAWindow = 64;
+// Drawing and mapping this many canvas pixels takes about as long as the average window.
+constexpr int kPixelsForAWindow = 24;
 // Candidates this near, in box sides, would lead the cascade to the same fit.
 constexpr float kSameSpot = 0.25f;
 
@@ -90,13 +89,11 @@ int Scanner::draw_tile(const Picture& picture) {
 int Scanner::step(const Picture& picture) {
   if (row_ < 0) {
     row_ = 0;
+
     return draw_tile(picture);
   }
   const int columns = across_.count(tile_ % across_.tiles);
-  const auto centre = [&](int window) {
-    return static_cast<float>(margin_ + window * detector_.stride);
-  };
-  for (int column = 0; column < columns; ++column) classify({centre(column), centre(row_)});
+  scan_row(columns);
   if (++row_ == down_.count(tile_ / across_.tiles)) {
     row_ = -1;
     if (++tile_ == across_.tiles * down_.tiles) enter_level(level_ - 1);
@@ -104,7 +101,24 @@ int Scanner::step(const Picture& picture) {
   return columns;
 }
 
-void Scanner::classify(Point centre) {
+// One window in five, a knight's move apart, so that every other window borders exactly one of
+// them; and the four around any that passes the first tier.
+void Scanner::scan_row(int columns) {
+  const auto stride = static_cast<float>(detector_.stride);
+  const auto centre = [&](int window) {
+    return static_cast<float>(margin_ + window * detector_.stride);
+  };
+  for (int column = 2 * row_ % 5; column < columns; column += 5) {
+    const Point at{centre(column), centre(row_)};
+    if (!classify(at)) continue;
+    for (const float offset : {-stride, stride}) {
+      classify({at.x + offset, at.y});
+      classify({at.x, at.y + offset});
+    }
+  }
+}
+
+bool Scanner::classify(Point centre) {
   const float* results = nullptr;
   for (const Tier& tier : detector_.tiers) {
     uint8_t* descriptor = scratch_.tape.data();
@@ -113,7 +127,7 @@ void Scanner::classify(Point centre) {
       descriptor += kDescriptorBytes;
     }
     results = scratch_.run(tier.network, kernels_);
-    if (results[0] < tier.threshold) return;
+    if (results[0] < tier.threshold) return &tier != &detector_.tiers.front();
   }
   const auto change = [&](int index) {
     return detector_.box_pixels * std::clamp(results[index], -0.3f, 0.3f);
@@ -127,6 +141,7 @@ void Scanner::classify(Point centre) {
     Candidate& weakest = *std::min_element(candidates_.begin(), candidates_.end(), is_less_likely);
     weakest = std::max(weakest, candidate, is_less_likely);
   }
+  return true;
 }
 
 Candidate Scanner::take_best() {

@@ -37,6 +37,7 @@ class Scanner {
   Candidate take_best();
 
  private:
+  static constexpr int kTileSide = 128;
   static constexpr size_t kMaxCandidates = 2048;
 
   // One direction of one level.
@@ -50,7 +51,9 @@ class Scanner {
   Axis axis(int image_pixels) const;
   void enter_level(int level);
   int draw_tile(const Picture& picture);
-  void classify(Point centre);
+  void scan_row(int columns);
+  // Keeps the window if it is a candidate. Returns whether it passed the first tier.
+  bool classify(Point centre);
   int canvas_side(int windows) const;
 
   const Detector& detector_;
@@ -65,6 +68,7 @@ class Scanner {
   int64_t total_work_ = 0;
   int level_ = -1, tile_ = 0, row_ = -1;
   Axis across_{}, down_{};
+
   Similarity canvas_to_image_{};
 };
 
