@@ -133,8 +133,8 @@ typedef struct scr_face {
   const scr_point* points;
   const float* expected_errors; /* each point's expected distance from the truth, in pixels */
   float confidence;             /* the probability that this is a fit and not a failure */
-  scr_box box;                  /* as passed to scr_align; otherwise a square around the fit */
-  int32_t id;                   /* from scr_track, counting from 1; otherwise 0 */
+  scr_box box; /* as passed to scr_align; otherwise the fit's typical detector box */
+  int32_t id;  /* from scr_track, counting from 1; otherwise 0 */
 } scr_face;
 
 typedef struct scr_aligner scr_aligner;
@@ -167,7 +167,7 @@ SCR_API scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, s
 
 typedef struct scr_tracker_options {
   size_t struct_size;
-  float min_size; /* as for scr_find, but by default a sixth of the shorter side, and at least 40 */
+  float min_size;     /* as for scr_find; by default it follows the sizes of the faces in sight */
   int32_t max_faces;  /* by default and at most, SCR_MAX_TRACKED_FACES */
   int32_t unsmoothed; /* turns the One Euro filter off */
 } scr_tracker_options;

@@ -34,7 +34,7 @@ Scanner::Scanner(const Detector& detector, const Kernels& kernels)
 void Scanner::begin(const Picture& picture, float min_size) {
   width_ = picture.upright_width();
   height_ = picture.upright_height();
-  finest_step_ = min_size * kLevelReach / detector_.box_pixels;
+  min_size_ = min_size;
   const float largest_box = static_cast<float>(std::min(width_, height_)) * kLevelRatio;
   int levels = 0;
   total_work_ = 0;
@@ -62,7 +62,7 @@ void Scanner::enter_level(int level) {
   level_ = level;
   tile_ = 0;
   row_ = -1;
-  step_ = finest_step_;
+  step_ = min_size_ * kLevelReach / detector_.box_pixels;
   for (int i = 0; i < level; ++i) step_ *= kLevelRatio;
   across_ = axis(width_);
   down_ = axis(height_);

@@ -23,6 +23,7 @@ class Scanner {
 
   // Starts over. Steps must then be given pictures of this one's geometry.
   void begin(const Picture& picture, float min_size);
+  float min_size() const { return min_size_; }
   bool is_done() const { return level_ < 0; }
   // Draws a tile, or scans one row of it. Returns the work that took, in windows.
   int step(const Picture& picture);
@@ -63,8 +64,9 @@ class Scanner {
   NetworkScratch scratch_;
   std::vector<Candidate> candidates_;
 
-  int width_ = 0, height_ = 0;        // of the upright picture
-  float finest_step_ = 1, step_ = 1;  // image pixels for each canvas pixel
+  int width_ = 0, height_ = 0;  // of the upright picture
+  float min_size_ = 0;
+  float step_ = 1;  // image pixels for each canvas pixel
   int64_t total_work_ = 0;
   int level_ = -1, tile_ = 0, row_ = -1;
   Axis across_{}, down_{};

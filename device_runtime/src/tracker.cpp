@@ -133,15 +133,26 @@ void Tracker::separate_merged_tracks() {
   }
 }
 
+// Small faces cost the most to look for. By default they are sought while there is no face to
+// follow, and for as long as the video is known to have some.
+float Tracker::size_to_search(const Picture& picture) const {
+  const float finest = smallest_face(options_.min_size, picture, 1.0f / 16);
+  float size = visible_count() ? smallest_face(options_.min_size, picture, 1.0f / 6) : finest;
+  for (const Track& track : tracks_) {
+    if (track.state != State::kFree) size = std::min(size, 0.7f * track.pose.scale());
+  }
+  return std::max(size, finest);
+}
+
 void Tracker::search(const Picture& picture, bool is_first_frame, Cascade& cascade) {
-  const float min_size = smallest_face(options_.min_size, picture, 1.0f / 6);
-  if (is_first_frame) scanner_.begin(picture, min_size);
+  const bool is_empty = visible_count() == 0;
+  const bool was_empty = std::exchange(was_empty_, is_empty);
+  if (is_first_frame || (is_empty && !was_empty)) scanner_.begin(picture, size_to_search(picture));
   if (visible_count() == options_.max_faces) return;
 
   const bool is_hurried = std::any_of(tracks_.begin(), tracks_.end(), [&](const Track& track) {
     return track.state == State::kLost && now_ - track.seen_at < kHurrySeconds;
   });
-  const bool is_empty = visible_count() == 0;
   const int frames = is_empty     ? kEmptyScanFrames
                      : is_hurried ? kHurriedScanFrames
                                   : kUsualScanFrames;
@@ -157,11 +168,11 @@ void Tracker::search(const Picture& picture, bool is_first_frame, Cascade& casca
       const Candidate best = scanner_.take_best();
       if (is_near_a_face(best.pose, kSameFace)) continue;
       --confirmations;
-      if (confirm(best, min_size, model_.detector, picture.frame(), cascade) &&
+      if (confirm(best, scanner_.min_size(), model_.detector, picture.frame(), cascade) &&
           !is_near_a_face(cascade.pose(), kSameFace))
         admit(cascade);
     } else if (scanner_.is_done()) {
-      return scanner_.begin(picture, min_size);
+      return scanner_.begin(picture, size_to_search(picture));
     } else if (is_first_frame) {
       scanner_.step(picture);
     } else if (work_allowed_ > 0) {

@@ -21,6 +21,7 @@ class Tracker {
   void follow(Track& track, const Frame& frame, float seconds, Cascade& cascade);
   void separate_merged_tracks();
   void search(const Picture& picture, bool is_first_frame, Cascade& cascade);
+  float size_to_search(const Picture& picture) const;
   void admit(Cascade& cascade);
   void keep_fit(Track& track, Cascade& cascade) const;
   bool is_near_a_face(const Similarity& pose, float reach, const Track* except = nullptr) const;
@@ -34,6 +35,7 @@ class Tracker {
   std::optional<Picture> last_picture_;  // for its geometry; its pixels are gone
   double last_timestamp_ = 0, now_ = 0;
   int64_t work_allowed_ = 0;
+  bool was_empty_ = true;
   int last_id_ = 0;
 };
 

@@ -27,7 +27,7 @@ class Face:
     confidence: float
     """The probability that this is a fit, and not a failure or no face at all."""
     box: tuple[float, float, float, float]
-    """Left, top, right, bottom: as passed to `align`; otherwise a square around the fit."""
+    """Left, top, right, bottom: as passed to `align`; otherwise the fit's typical detector box."""
     expected_errors: NDArray[np.float32]
     """(P,), each point's expected distance from the truth."""
     id: int | None = None

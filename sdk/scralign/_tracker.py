@@ -21,7 +21,7 @@ class Tracker:
         max_faces: int | None = None,
         smooth: bool = True,
     ) -> None:
-        """`min_size` is by default a sixth of the frame's shorter side, and at least 40 pixels.
+        """`min_size` is the smallest new face; by default it follows the faces in sight.
 
         Once `max_faces` (at most 32) are in sight, no time is spent on looking for more.
         """

@@ -9,6 +9,7 @@ import scralign
 from scralign_service.learning import Recipe, evaluate, train
 from scralign_service.learning.data import read_dataset
 from scralign_service.learning.errors import DataError, TrainingError
+from scralign_service.learning.scheme import Scheme
 from tests.model_fixtures import mean_distance, run_scralign
 
 EYES = [*range(36, 48)]
@@ -94,6 +95,19 @@ def test_too_few_faces(drawn_faces):
 def test_a_diverging_loss(drawn_faces):
     with pytest.raises(TrainingError, match=r"diverged.*learning_rate"):
         train(drawn_faces, brief(learning_rate=1))
+
+
+def test_points_that_belong_to_other_images_give_an_error_and_no_model(drawn_faces):
+    samples = drawn_faces.samples
+    mixed = [
+        replace(each, image=other.image) for each, other in zip(samples, samples[::-1], strict=True)
+    ]
+    dataset = replace(drawn_faces, samples=tuple(mixed))
+    recipe = brief(points=[0, 8, 16, 30]).model_copy(
+        update={"scheme": Scheme(failure_threshold=15)}
+    )
+    with pytest.raises(TrainingError, match="no better than the mean shape"):
+        train(dataset, recipe)
 
 
 def test_labels_in_no_fixed_order_give_an_error_and_no_model(drawn_faces):

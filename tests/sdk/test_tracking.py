@@ -97,6 +97,15 @@ def test_faces_that_pass_each_other_keep_their_ids(bundled, head, speed, twins, 
     assert after == before[::-1]
 
 
+def test_small_faces_in_a_large_frame(bundled, head):
+    def wide(*placed):
+        return np.pad(scene(*placed), ((400, 380), (600, 680)), "edge")
+
+    alone, both = wide((head, 50, 80)), wide((head, 50, 80), (head, 400, 60))
+    results = play(scralign.Tracker(bundled), [alone] * 30 + [both] * 30)
+    assert (ids(results[0]), ids(results[-1])) == ([1], [1, 2])
+
+
 def test_max_faces(bundled, head):
     results = play(
         scralign.Tracker(bundled, max_faces=1), [scene((head, 50, 80), (head, 400, 60))] * 40

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import scralign
-from scralign_service.learning.arrays import Random
+from scralign_service.learning.arrays import Random, as_points
 from scralign_service.learning.basift import learn_sign_table
 from scralign_service.learning.crops import load_crops
 from scralign_service.learning.curriculum import OVERSAMPLING, Curriculum
@@ -19,12 +19,14 @@ from scralign_service.learning.detector_training import train_detector, with_fin
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.evaluation import evaluate_faces
 from scralign_service.learning.layout import lay_out_cascade
+from scralign_service.learning.metrics import normalised_errors
 from scralign_service.learning.mirroring import Mirror
 from scralign_service.learning.model_file import Model, Stage
 from scralign_service.learning.progress import Progress, Steps
 from scralign_service.learning.quality import add_quality_head
 from scralign_service.learning.recipe import Recipe
 from scralign_service.learning.scenery import load_sceneries
+from scralign_service.learning.shapes import box_poses
 from scralign_service.learning.stage_training import train_stage
 from scralign_service.learning.task import Task, define_task
 from scralign_service.learning.worst_fits import draw_worst_fits
@@ -70,7 +72,7 @@ def train(
         aligner, task.validation, task.scheme, steps.begin("Evaluating", _MINOR_STEP)
     )
     report = evaluation.summary() | {"stage_nme": stage_errors}
-    _check_learned(report, len(task.training))
+    _check_learned(report, task)
 
     timings = {
         "align_us": report.pop("align_us"),
@@ -151,12 +153,21 @@ def _fit(
     ) if settings.detector else model, errors
 
 
-def _check_learned(report: dict[str, Any], training_faces: int) -> None:
+def _check_learned(report: dict[str, Any], task: Task) -> None:
+    error, threshold = report["nme"], report["failure_threshold"]
+    poses = box_poses(task.validation.boxes)
+    guesses = as_points(poses[:, :1] * task.mean_shape + poses[:, 1:])
+    guess_error = normalised_errors(guesses, task.validation.points, task.scheme.normaliser).mean()
     if report["failure_rate"] > _MAX_FAILURE_RATE:
-        raise TrainingError(
-            f"the model misses {report['failure_rate']:.0%} of the validation faces by more than"
-            f" {report['failure_threshold']:g}% (mean error {report['nme']:.1f}%), so it was not"
-            f" kept. Check that the points match their images and keep one order; use more than"
-            f" {training_faces} faces or a higher settings.effort; or, if such errors are"
-            " acceptable, raise scheme.failure_threshold"
-        )
+        problem = f"misses {report['failure_rate']:.0%} of them by more than {threshold:g}%"
+    # A rigid object in a tight box leaves nothing to gain, so a small error always passes.
+    elif error > max(0.9 * guess_error, threshold / 4):
+        problem = f"does no better than the mean shape's {guess_error:.1f}%"
+    else:
+        return
+    raise TrainingError(
+        f"the model was not kept: it errs by {error:.1f}% on the validation faces, and {problem}."
+        f" Check that the points match their images and keep one order; use more than"
+        f" {len(task.training)} faces or a higher settings.effort; or, if such errors are"
+        " acceptable, raise scheme.failure_threshold"
+    )
