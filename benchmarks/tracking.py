@@ -21,6 +21,8 @@ from scralign._video import VideoReader
 from scralign_service.learning.metrics import normalised_errors
 
 _CLIPS = ("talking-face", "webcam")
+_AT_LEAST = {"times dlib's speed": 10, "% kept": 99}
+_AT_MOST = {"frames to recover": 5, "blink lag": 1, "turn lag": 1}
 _NOISE, _NOISY_FRAMES, _SETTLING_FRAMES = 3, 60, 15
 _UPPER_LIDS, _LOWER_LIDS, _NOSE_TIP = [37, 38, 43, 44], [41, 40, 47, 46], 30
 
@@ -44,20 +46,19 @@ def main() -> None:
     options = parser.parse_args()
     aligner, peer = scralign.Aligner(options.model), Dlib()
 
-    rows, targets = [], []
+    rows: list[list[Cell]] = []
+    targets = []
     for name in _CLIPS:
         clip = Clip.load(options.data / f"video/{name}.mp4", options.limit)
         figures = _measure_clip(aligner, peer, clip, options.rounds)
         rows.append([name, *figures.values()])
         targets += [
-            Target(f"{name}: {figure}", figures[figure], side, bound)
-            for figure, side, bound in (
-                ("times dlib's speed", "at least", 10),
-                ("% kept", "at least", 99),
-                ("frames to recover", "at most", 5),
-                ("blink lag", "at most", 1),
-                ("turn lag", "at most", 1),
-            )
+            Target(f"{name}: {figure}", figures[figure], "at least", bound)
+            for figure, bound in _AT_LEAST.items()
+        ]
+        targets += [
+            Target(f"{name}: {figure}", figures[figure], "at most", bound)
+            for figure, bound in _AT_MOST.items()
         ]
     print_table(
         "Clips, in BGR; the gap is the NME against `find` on the same frame",
