@@ -21,6 +21,14 @@ inline Vector<Lane> each(Function lane_at) {
   return result;
 }
 
+// Compilers vectorise work on whole lanes, but not work on every second or fourth byte.
+template <typename Lane, typename From>
+inline Vector<Lane> as_lanes(const From& bytes) {
+  Vector<Lane> result;
+  std::memcpy(result.lanes, &bytes, 32);
+  return result;
+}
+
 // Any lane type ----------------------------------------------------------------------------------
 
 template <typename Lane>
@@ -82,7 +90,8 @@ inline U8 look_up(const uint8_t (&table)[8], U8 indices) {
 
 // Sums of neighbouring bytes, weighted. The weights are at least 0 and add up to at most 127.
 inline I16 weigh_pairs(U8 v, int even, int odd) {
-  return each<int16_t>([&](int i) { return v[2 * i] * even + v[2 * i + 1] * odd; });
+  const auto pairs = as_lanes<uint16_t>(v);
+  return each<int16_t>([&](int i) { return (pairs[i] & 255) * even + (pairs[i] >> 8) * odd; });
 }
 
 // 32 colour pixels to grey, with a Frame's weights. May read 4 bytes past the last pixel.
@@ -138,11 +147,16 @@ inline int32_t sum_lanes(I32 v) {
 }
 // Adds to each lane the dot product of the same 4 activations, at most 127, with its 4 weights.
 inline I32 dot4(I32 sums, const uint8_t* activations, const int8_t* weights) {
-  return each<int32_t>([&](int i) {
-    const int8_t* w = weights + 4 * i;
-    return sums[i] + activations[0] * w[0] + activations[1] * w[1] + activations[2] * w[2] +
-           activations[3] * w[3];
-  });
+  uint32_t four;
+  std::memcpy(&four, activations, 4);
+  const auto inputs = as_lanes<uint16_t>(splat(four));
+  const auto factors = as_lanes<int16_t>(load(weights));
+  const auto pairs = as_lanes<int32_t>(each<int16_t>([&](int i) {
+    return (inputs[i] & 255) * static_cast<int8_t>(factors[i]) +
+           (inputs[i] >> 8) * (factors[i] >> 8);
+  }));
+  return each<int32_t>(
+      [&](int i) { return sums[i] + static_cast<int16_t>(pairs[i]) + (pairs[i] >> 16); });
 }
 
 // Floats -----------------------------------------------------------------------------------------
