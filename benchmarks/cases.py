@@ -40,8 +40,7 @@ def to_cases(
     if limit:
         samples = samples[:: max(1, len(samples) // limit)][:limit]
     return [
-        Case(sample.read_image(grey=grey), sample.box or bounds(sample.points), sample.points)
-        for sample in samples
+        Case(sample.read_image(grey=grey), sample.start_box, sample.points) for sample in samples
     ]
 
 

@@ -19,7 +19,7 @@ from rich.progress import Progress
 import scralign
 from scralign._drawing import draw_faces
 from scralign._images import write_image
-from scralign_service.learning.data import Box, Sample, read_dataset
+from scralign_service.learning.data import read_dataset
 from scralign_service.learning.data.synthetic import write_synthetic_faces
 
 OUTPUT = Path("demo-output")
@@ -77,16 +77,11 @@ def train_and_release(admin: scralign.Client, data: Path) -> None:
     )
 
 
-def box_of(sample: Sample) -> Box:
-    (left, top), (right, bottom) = sample.points.min(axis=0), sample.points.max(axis=0)
-    return sample.box or (left, top, right, bottom)
-
-
 def act_as_a_device(device: scralign.Client, data: Path) -> None:
     print(f"Pulled {device.pull(f'{MODEL}@stable')}")
     aligner = device.aligner(f"{MODEL}@stable")
     for sample in read_dataset(data).samples[:ALIGNED_FACES]:
-        image, box = sample.read_image(), box_of(sample)
+        image, box = sample.read_image(), sample.start_box
         for _ in range(REPEATS):
             face = aligner.align(image, box)
     picture = OUTPUT / "aligned.png"

@@ -46,10 +46,14 @@ inline float distance(Point p, Point q) {
   return std::sqrt((p.x - q.x) * (p.x - q.x) + (p.y - q.y) * (p.y - q.y));
 }
 
-// Whether two poses of the box frame are of much the same size, with centres within `reach` sides.
+inline bool are_alike_in_size(const Similarity& p, const Similarity& q) {
+  return std::fmax(p.scale(), q.scale()) < 2 * std::fmin(p.scale(), q.scale());
+}
+
+// Whether two poses of the box frame are alike in size, with centres within `reach` sides.
 inline bool coincide(const Similarity& p, const Similarity& q, float reach) {
-  const float small = std::fmin(p.scale(), q.scale()), large = std::fmax(p.scale(), q.scale());
-  return large < 2 * small && distance(p.shift, q.shift) < reach * large;
+  return are_alike_in_size(p, q) &&
+         distance(p.shift, q.shift) < reach * std::fmax(p.scale(), q.scale());
 }
 
 inline Point centroid(const Point* points, int count) {

@@ -89,7 +89,6 @@ int Scanner::draw_tile(const Picture& picture) {
 int Scanner::step(const Picture& picture) {
   if (row_ < 0) {
     row_ = 0;
-
     return draw_tile(picture);
   }
   const int columns = across_.count(tile_ % across_.tiles);

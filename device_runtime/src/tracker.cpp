@@ -191,7 +191,7 @@ void Tracker::admit(Cascade& cascade) {
     if (track.state == State::kVisible) return std::pair(3, 0.0);
     if (track.state == State::kFree) return std::pair(1, 0.0);
     const bool may_be_it =
-        coincide(track.pose, pose, 1e6f) && track.identity.detour(pose, now_) < kMaxDetour;
+        are_alike_in_size(track.pose, pose) && track.identity.detour(pose, now_) < kMaxDetour;
     return may_be_it ? std::pair(0, double{track.identity.mismatch(pose, cascade.tape(), now_)})
                      : std::pair(2, track.seen_at);
   };

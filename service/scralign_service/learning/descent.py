@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from scralign_service.learning.arrays import Bytes, Floats
 from scralign_service.learning.errors import TrainingError
@@ -28,6 +29,11 @@ class Lesson(Protocol):
 
     def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
         """The mean loss over those rows, and its gradient."""
+
+
+def cross_entropy(logits: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    """Each logit's loss against its label of 0 or 1, and that loss's gradient."""
+    return np.logaddexp(0, logits) - labels * logits, expit(logits) - labels
 
 
 def _batches(lesson: Lesson) -> list[slice]:

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
 from scralign_service.learning.crops import Crops
 from scralign_service.learning.curriculum import Curriculum
+from scralign_service.learning.descent import cross_entropy
 from scralign_service.learning.sampling import Sampler, part_starts
 from scralign_service.learning.scenery import Scenery
 from scralign_service.learning.shapes import fit_similarity
@@ -35,11 +35,10 @@ class Windows:
         logits, box = results[:, :1], slice(1, 1 + corrections.shape[1])
         misses = is_face * (results[:, box] - corrections)
         gradient = np.zeros(results.shape, np.float32)
-        gradient[:, :1] = (expit(logits) - is_face) / len(logits)
+        entropies, slopes = cross_entropy(logits, is_face)
+        gradient[:, :1] = slopes / len(logits)
         gradient[:, box] = 0.2 * misses / len(logits)
-        losses = (
-            np.logaddexp(0, logits) - is_face * logits + 0.1 * (misses**2).sum(1, keepdims=True)
-        )
+        losses = entropies + 0.1 * (misses**2).sum(1, keepdims=True)
         return float(losses.mean()), gradient
 
 

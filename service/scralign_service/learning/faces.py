@@ -24,7 +24,7 @@ class Faces:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        boxes = [each.box or (*each.points.min(0), *each.points.max(0)) for each in dataset.samples]
+        boxes = [each.start_box for each in dataset.samples]
         points = np.stack([each.points for each in dataset.samples])
         faces = cls(dataset.samples, points, np.array(boxes, np.float32))
         sides = faces.boxes[:, 2:] - faces.boxes[:, :2]

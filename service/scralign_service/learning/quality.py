@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from scralign_service.learning.arrays import Bytes, Floats, Random
 from scralign_service.learning.crops import Crops
 from scralign_service.learning.curriculum import Curriculum
-from scralign_service.learning.descent import descend, predict
+from scralign_service.learning.descent import cross_entropy, descend, predict
 from scralign_service.learning.layout import Block, Wiring, padded
 from scralign_service.learning.model_file import Model
 from scralign_service.learning.network import Network
@@ -24,8 +23,11 @@ _FACES_IN_A_LESSON = 256
 # For each face: starts as in training, and starts that often fail.
 _USUAL_STARTS, _HARSH_STARTS = 4, 2
 _HARSH_SPREAD = 2.2
-_SCENERY_STARTS = 4
-_LESSON_SIZE = 2304
+# For each face: a box on a part of it, and half a scene.
+_PART_STARTS, _SCENERY_STARTS = 1, 4
+_LESSON_SIZE = _FACES_IN_A_LESSON * (
+    _USUAL_STARTS + _HARSH_STARTS + _PART_STARTS + _SCENERY_STARTS // 2
+)
 _VALIDATION_FACES = 600
 
 
@@ -48,9 +50,10 @@ class Verdicts:
         ratios = np.exp(capped)
         deviance = ratios * (1 + log_ratios - capped) - log_ratios - 1
         gradient = np.zeros(results.shape, np.float32)
-        gradient[:, :1] = (expit(logits) - is_fit) / len(logits)
+        entropies, slopes = cross_entropy(logits, is_fit)
+        gradient[:, :1] = slopes / len(logits)
         gradient[:, 1 : 1 + errors.shape[1]] = (1 - ratios) / errors.size
-        return float((np.logaddexp(0, logits) - is_fit * logits).mean() + deviance.mean()), gradient
+        return float(entropies.mean() + deviance.mean()), gradient
 
 
 class _QualityLessons:
@@ -76,7 +79,7 @@ class _QualityLessons:
         windows = scenery.windows(scenes, _SCENERY_STARTS, self._scanner, rng)
         others = (
             self._sampler.run(scenes, windows),
-            self._sampler.run(crops.images, part_starts(crops.poses, 1, rng)),
+            self._sampler.run(crops.images, part_starts(crops.poses, _PART_STARTS, rng)),
         )
         tapes = np.concatenate(
             [each.tapes.reshape(-1, each.tapes.shape[-1]) for each in (seen, *others)]
@@ -97,9 +100,7 @@ def _calibration(results: Floats, verdicts: Verdicts) -> tuple[Floats, Floats]:
     def cost(line: Floats) -> float:
         scaled = line[0] * logits + line[1]
         # The pull toward no change matters when the few held-out faces separate perfectly.
-        return float(
-            (np.logaddexp(0, scaled) - is_fit * scaled).sum() + 10 * ((line - [1, 0]) ** 2).sum()
-        )
+        return float(cross_entropy(scaled, is_fit)[0].sum() + 10 * ((line - [1, 0]) ** 2).sum())
 
     scale, shift = np.ones(results.shape[1]), np.zeros(results.shape[1])
     scale[0], shift[0] = minimize(cost, [1, 0]).x

@@ -148,9 +148,9 @@ def _fit(
     model = add_quality_head(
         model, curriculum, _QUALITY_EFFORT, rng, steps.begin("Confidence", _MINOR_STEP)
     )
-    return with_final_threshold(
-        model, curriculum.validation, rng
-    ) if settings.detector else model, errors
+    if settings.detector:
+        model = with_final_threshold(model, curriculum.validation, rng)
+    return model, errors
 
 
 def _check_learned(report: dict[str, Any], task: Task) -> None:

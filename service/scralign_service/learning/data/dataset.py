@@ -25,6 +25,12 @@ class Sample:
     photo: str  # samples that share it belong on one side of a split
     source: str  # where the points were written, for messages
 
+    @property
+    def start_box(self) -> Box:
+        """Where alignment starts: the supplied box, or else the bounds of the points."""
+        (left, top), (right, bottom) = self.points.min(0).tolist(), self.points.max(0).tolist()
+        return self.box or (left, top, right, bottom)
+
     def read_image(self, *, grey: bool = False) -> NDArray[np.uint8]:
         return read_annotated_image(self.image, self.source, grey=grey)
 
