@@ -15,7 +15,8 @@ let package = Package(
   targets: [
     // Without the exclusions, Xcode would take the other targets' resources for this one's.
     .target(
-      name: "CScralign", path: "device_runtime", exclude: ["examples", "swift"], sources: ["src"]),
+      name: "CScralign", path: "device_runtime", exclude: ["examples", "swift"], sources: ["src"],
+      cxxSettings: [.headerSearchPath("src")]),
     .target(
       name: "Scralign", dependencies: ["CScralign"], path: "\(sources)/Scralign",
       resources: [.copy("PrivacyInfo.xcprivacy")]),

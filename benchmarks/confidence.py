@@ -10,7 +10,7 @@ import scralign
 from benchmarks.cases import Case, box_between, perturb_boxes
 from benchmarks.faces import face_errors
 from benchmarks.report import Cell, Target, print_table
-from scralign._images import read_image
+from scralign._media.images import read_image
 from scralign_service.learning.data import list_images
 from scralign_service.learning.metrics import FAILURE_THRESHOLD
 

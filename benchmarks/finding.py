@@ -16,7 +16,7 @@ from benchmarks.methods.mediapipe_networks import DETECTOR, LANDMARKS, bind_netw
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
 from benchmarks.timing import microseconds, speed_ratio, time_rounds
-from scralign._images import read_image
+from scralign._media.images import read_image
 from scralign_service.learning.data import Box, list_images
 
 _MIN_OVERLAP = 0.4

@@ -15,14 +15,14 @@ import numpy as np
 from benchmarks.options import make_parser
 from benchmarks.report import Target, print_table, print_targets
 from scralign import Face
-from scralign._image_header import read_header
-from scralign._label_formats import (
+from scralign._labels.writers import (
     LabelledImage,
     format_coco,
     format_csv,
     format_imglab,
     format_pts,
 )
+from scralign._media.image_header import read_header
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
 from scralign_service.learning.data.dataset import Points, bounds_of, span_of
 from scralign_service.learning.data.limits import MAX_TEXT_BYTES

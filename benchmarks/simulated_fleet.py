@@ -15,12 +15,12 @@ from sqlalchemy import insert, literal, select, true, union_all
 
 from benchmarks.serving import Service, serve
 from scralign._aligner import BUNDLED_MODEL
-from scralign_service.backend import Backend, open_backend
 from scralign_service.learning import TrainedModel
 from scralign_service.models.channels import promote
 from scralign_service.models.publishing import add_version, store_files
 from scralign_service.models.versions import live_versions
 from scralign_service.settings import Settings
+from scralign_service.store.backend import Backend, open_backend
 from scralign_service.telemetry.bulk import put_rows
 from scralign_service.telemetry.device_memory import KEPT_SPELLS, REMEMBERED_IDS, DeviceMemory
 from scralign_service.telemetry.schemas import Batch
@@ -29,7 +29,7 @@ from scralign_service.telemetry.series import Labels, SeriesBook
 from scralign_service.telemetry.tables import Census, Device, Slot, Spell
 from scralign_service.telemetry.tally import Count, Tally
 from scralign_service.telemetry.windows import ALL_TIME, DAY, HOUR, WINDOWS, unix_now
-from tests.stores import PostgreSQL, running
+from tests.support.stores import PostgreSQL, running
 
 MODEL = "face"
 DATABASES = ("SQLite", "PostgreSQL")

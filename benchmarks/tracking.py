@@ -17,7 +17,7 @@ from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
 from benchmarks.staged_scenes import FPS, frames_to_find_a_second_face, ids_survive_passing, play
 from benchmarks.timing import microseconds, speed_ratio, time_rounds
-from scralign._video import VideoReader
+from scralign._media.video import VideoReader
 from scralign_service.learning.metrics import normalised_errors
 
 _CLIPS = ("talking-face", "webcam")

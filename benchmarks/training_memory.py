@@ -33,7 +33,7 @@ def main() -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         (low, _), (high, _) = results = pool.map(_load, (few, many), chunksize=1)
     print_table(
-        "Reading 4000x3000 JPEGs into crops and scenery for `default`",
+        "Reading 4000x3000 JPEGs into crops and negatives for `default`",
         ("photos", "peak MB", "seconds"),
         [
             (count, peak / 1e6, took)
@@ -42,7 +42,7 @@ def main() -> None:
     )
     growth = (high - low) / (many - few)
     print(f"\nEach photo adds {growth / 1e3:.0f} kB.")
-    # An upper bound: scenery stops growing at 768 photos, and crops at 1.5 GB.
+    # An upper bound: negatives stops growing at 768 photos, and crops at 1.5 GB.
     projected = (high + growth * (_LARGE_DATA_SET - many)) / 1e9
     print_targets([Target(f"GB for {_LARGE_DATA_SET:,} at that rate", projected, "under", 4)])
 

@@ -21,7 +21,7 @@ import numpy as np
 
 from benchmarks.report import Target, print_table, print_targets
 from benchmarks.serving import Service, serve
-from tests.stores import S3, PostgreSQL, running
+from tests.support.stores import S3, PostgreSQL, running
 
 # On top of what the idle service has mapped. Threads' stacks count too.
 MEMORY_CAP_BYTES = 256 * 2**20

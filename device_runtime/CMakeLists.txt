@@ -20,9 +20,9 @@ if(SCRALIGN_TESTS)
   list(APPEND warnings -Werror)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(scralign_objects OBJECT ${sources})
-target_include_directories(scralign_objects PUBLIC include)
+target_include_directories(scralign_objects PUBLIC include PRIVATE src)
 target_compile_options(scralign_objects PRIVATE ${warnings} -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
 if(SKBUILD)

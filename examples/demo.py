@@ -20,8 +20,8 @@ import skimage.data
 from rich.progress import Progress
 
 import scralign
-from scralign._drawing import draw_faces
-from scralign._images import write_image
+from scralign._media.drawing import draw_faces
+from scralign._media.images import write_image
 from scralign_service.learning.data import read_dataset
 from scralign_service.learning.data.synthetic import write_synthetic_faces
 

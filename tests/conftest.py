@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.programs import absent
+from tests.support.programs import absent
 
-pytest_plugins = ["tests.server_fixtures", "tests.model_fixtures"]
+pytest_plugins = ["tests.support.server_fixtures", "tests.support.model_fixtures"]
 
 # A shell starts background jobs with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import httpx
 
-from scralign._images import read_image
-from tests.server_fixtures import PATIENCE_SECONDS, wait_until
+from scralign._media.images import read_image
+from tests.support.server_fixtures import PATIENCE_SECONDS, wait_until
 
 DEMO = [sys.executable, Path(__file__).parents[1] / "examples" / "demo.py", "--effort", "0.1"]
 

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.native.toolchains import ROOT, run
 from tests.manual.terminal import run_in_terminal
-from tests.programs import needs
-from tests.repository import publish_working_tree
+from tests.support.programs import needs
+from tests.support.repository import publish_working_tree
 
 BARE = """
 scralign bench --frames 20 --json | jq -e '.track.faces_per_frame == 1 and .align.confidence > 0.9'

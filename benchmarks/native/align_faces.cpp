@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "frames.h"
-#include "stopwatch.h"
+#include "telemetry/stopwatch.h"
 
 namespace {
 

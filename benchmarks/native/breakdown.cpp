@@ -1,11 +1,11 @@
 // Prints the mean microseconds that a face spends in each step of the cascade, and in what would
 // bound them. Usage: breakdown MODEL FRAMES
 
-#include "cascade.h"
+#include "align/cascade.h"
 #include "frames.h"
-#include "picture.h"
-#include "recorder.h"
-#include "stopwatch.h"
+#include "image/picture.h"
+#include "telemetry/recorder.h"
+#include "telemetry/stopwatch.h"
 
 using namespace scr;
 

@@ -6,10 +6,10 @@
 #include <complex>
 #include <stdexcept>
 
-#include "cascade.h"
+#include "align/cascade.h"
+#include "detect/scanner.h"
 #include "error.h"
-#include "known_answer.h"
-#include "scanner.h"
+#include "model/known_answer.h"
 #include "without_gil.h"
 
 namespace nb = nanobind;

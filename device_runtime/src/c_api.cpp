@@ -1,13 +1,13 @@
 #include <exception>
 #include <memory>
 
-#include "batch.h"
 #include "error.h"
-#include "known_answer.h"
-#include "recorder.h"
+#include "model/known_answer.h"
 #include "scralign.h"
-#include "stopwatch.h"
-#include "tracker.h"
+#include "telemetry/batch.h"
+#include "telemetry/recorder.h"
+#include "telemetry/stopwatch.h"
+#include "track/tracker.h"
 
 namespace scr {
 

@@ -6,19 +6,19 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 import scralign
-from scralign_service import operations
 from scralign_service.auth import routes as auth
 from scralign_service.auth.gate import Gate
-from scralign_service.backend import Backend
-from scralign_service.body_limit import BodyLimit
 from scralign_service.dashboard import routes as dashboard
-from scralign_service.database import MAX_CONNECTIONS
 from scralign_service.datasets import routes as datasets
+from scralign_service.http import operations
+from scralign_service.http.body_limit import BodyLimit
+from scralign_service.http.observing import Observer
+from scralign_service.http.problems import DOCUMENTED_RESPONSES, install_problem_renderer
 from scralign_service.jobs import routes as jobs
 from scralign_service.models import routes as models
 from scralign_service.models.signing import load_signer
-from scralign_service.observing import Observer
-from scralign_service.problems import DOCUMENTED_RESPONSES, install_problem_renderer
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import MAX_CONNECTIONS
 from scralign_service.telemetry import routes as telemetry
 from scralign_service.telemetry.shortcut import BatchShortcut
 

@@ -8,8 +8,8 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from fastapi import FastAPI
 
-from scralign_service.backend import Backend
-from scralign_service.outages import describe_outage
+from scralign_service.store.backend import Backend
+from scralign_service.store.outages import describe_outage
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.programs import needs
-from tests.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
+from tests.support.programs import needs
+from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 

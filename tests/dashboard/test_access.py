@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.server_fixtures import ADMIN_TOKEN, wait_until
+from tests.support.server_fixtures import ADMIN_TOKEN, wait_until
 from tests.telemetry.reports import installation, send
 
 

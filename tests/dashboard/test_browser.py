@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scralign._aligner import BUNDLED_MODEL
-from tests.server_fixtures import ADMIN_TOKEN, unique_name
+from tests.support.server_fixtures import ADMIN_TOKEN, unique_name
 from tests.telemetry.reports import installation, send
 
 MARKUP = """<img src=x onerror=alert(1)><a href="/">'a' &amp; b</a>"""

@@ -3,7 +3,7 @@ import zlib
 import numpy as np
 import pytest
 
-from scralign._images import write_image
+from scralign._media.images import write_image
 
 
 @pytest.fixture(scope="session")

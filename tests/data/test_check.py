@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from scralign._drawing import AMBER, GREEN
+from scralign._media.drawing import AMBER, GREEN
 from scralign_service.learning.data import check_dataset, read_dataset
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.scheme import FACE_68
 from tests.data.exports import SHAPE, pts
-from tests.model_fixtures import run_scralign
+from tests.support.model_fixtures import run_scralign
 
 FAULTS = {
     "face_00000.pts": "missing_image",

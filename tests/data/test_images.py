@@ -6,8 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scralign import InputError
-from scralign._image_header import read_header
-from scralign._images import fingerprint_image, read_image, write_image
+from scralign._media.image_header import read_header
+from scralign._media.images import fingerprint_image, read_image, write_image
 from scralign_service.learning.data import check_dataset
 from scralign_service.learning.errors import DataError
 from tests.data.exports import SHAPE, encoded, pts

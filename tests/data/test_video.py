@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from scralign._video import VideoWriter
+from scralign._media.video import VideoWriter
 from scralign_service.learning.data import check_dataset, read_dataset
 from tests.data.exports import SHAPE, problems_of, pts
 

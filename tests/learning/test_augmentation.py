@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from scralign_service.learning.crops import Crops, cut, load_crops
-from scralign_service.learning.deformation import Deformer
-from scralign_service.learning.faces import Faces
-from scralign_service.learning.mirroring import Mirror
+from scralign_service.learning.augment.deformation import Deformer
+from scralign_service.learning.augment.mirroring import Mirror
 from scralign_service.learning.progress import Step
+from scralign_service.learning.samples.crops import Crops, cut, load_crops
+from scralign_service.learning.samples.faces import Faces
 from scralign_service.learning.shapes import box_poses, mean_shape
 
 CORNERS = np.array([40 + 40j, 88 + 40j, 64 + 90j])

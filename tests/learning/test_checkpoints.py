@@ -10,7 +10,7 @@ import pytest
 import scralign
 from scralign_service.learning import progress, train
 from scralign_service.learning.data import read_dataset
-from tests.model_fixtures import two_stages
+from tests.support.model_fixtures import two_stages
 
 RECIPE = two_stages(detector=True)
 STEPS = ["Reading images", "Stage 1", "Stage 2", "Detector", "Confidence", "Evaluating"]

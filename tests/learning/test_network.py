@@ -3,15 +3,15 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from scralign_service.learning import Recipe
-from scralign_service.learning.descent import descend, predict
-from scralign_service.learning.layout import Block, lay_out_cascade
-from scralign_service.learning.model_file import Model, Stage
-from scralign_service.learning.network import Network
+from scralign_service.learning.augment.sampling import Sampler
+from scralign_service.learning.cascade.layout import Block, lay_out_cascade
+from scralign_service.learning.cascade.stage_samples import Moves
+from scralign_service.learning.export.model_file import Model, Stage
+from scralign_service.learning.network.descent import descend, predict
+from scralign_service.learning.network.layers import Network
+from scralign_service.learning.network.ridge import NormalEquations, fit_ridge, golden_section
 from scralign_service.learning.progress import Step
-from scralign_service.learning.ridge import NormalEquations, fit_ridge, golden_section
-from scralign_service.learning.sampling import Sampler
 from scralign_service.learning.scheme import Scheme
-from scralign_service.learning.stage_lessons import Moves
 
 MEAN = np.array([-0.3 - 0.3j, 0.3 - 0.3j, 0, 0.3j], np.complex64)
 SCHEME = Scheme(groups={"top": [0, 1], "rest": [2, 3]})
@@ -29,8 +29,8 @@ def layout(linear=False, **stage):
     return lay_out_cascade(Recipe(settings=settings).resolved_settings(), SCHEME, MEAN)[1]
 
 
-def random_network(wiring, tapes, rng, linear=False):
-    network = Network(wiring, tapes, rng, linear=linear)
+def random_network(wiring, activations, rng, linear=False):
+    network = Network(wiring, activations, rng, linear=linear)
     network.parameters += rng.normal(0, 0.05, len(network.parameters))
     return network
 
@@ -45,9 +45,9 @@ def random_network(wiring, tapes, rng, linear=False):
 )
 def test_gradients_match_finite_differences(options):
     rng, wiring = np.random.default_rng(0), layout(**options).wiring
-    tapes = rng.integers(128, size=(8, wiring.tape_size), dtype=np.uint8)
-    network = random_network(wiring, tapes, rng, options.get("linear", False))
-    pull = rng.normal(size=network.forward(tapes).shape).astype(np.float32)
+    activations = rng.integers(128, size=(8, wiring.activation_count), dtype=np.uint8)
+    network = random_network(wiring, activations, rng, options.get("linear", False))
+    pull = rng.normal(size=network.forward(activations).shape).astype(np.float32)
     network.backward(pull)
     start = network.parameters.copy()
     for part in [
@@ -59,7 +59,7 @@ def test_gradients_match_finite_differences(options):
         losses = []
         for sign in (1, -1):
             network.parameters[:] = start + sign * step
-            losses.append((network.forward(tapes) * pull).sum())
+            losses.append((network.forward(activations) * pull).sum())
         assert (losses[0] - losses[1]) / 2 == pytest.approx(network.gradient @ step, rel=0.05)
 
 
@@ -70,65 +70,67 @@ def test_the_runtime_computes_what_the_float_network_does(portrait, options):
     states = (centres + 70 * MEAN + rng.normal(0, 3, (1, 300, 2, 4))).astype(np.complex64)
     model = Model("gradient", MEAN)
     before = Sampler(model.followed_by(Stage(stage))).observe(portrait[None], states)
-    network = random_network(stage.wiring, before.tapes[0], rng, options.get("linear", False))
-    blocks = network.quantised(before.tapes[0], 2.0)
+    network = random_network(stage.wiring, before.activations[0], rng, options.get("linear", False))
+    blocks = network.quantised(before.activations[0], 2.0)
     after = Sampler(model.followed_by(Stage(stage, blocks))).observe(portrait[None], states)
 
-    expected = 2 * network.forward(before.tapes[0]).view(np.complex64)[:, :4]
+    expected = 2 * network.forward(before.activations[0]).view(np.complex64)[:, :4]
     moves = ((after.shapes - before.shapes) / after.steps)[0]
     assert np.abs(moves - expected).mean() < 0.04 * np.abs(expected).mean()
 
 
-def linear_lessons(wiring, rng, count, sign=1):
-    def lesson():
-        tapes = rng.integers(128, size=(1024, wiring.tape_size), dtype=np.uint8)
-        moves = sign * (tapes[:, 0:512:128] - 64.0 + 1j * (tapes[:, 1:512:128] - 64.0)) / 40
-        return Moves(tapes, moves.astype(np.complex64), np.ones((1024, 4)))
+def linear_chunks(wiring, rng, count, sign=1):
+    def chunk():
+        activations = rng.integers(128, size=(1024, wiring.activation_count), dtype=np.uint8)
+        moves = (
+            sign * (activations[:, 0:512:128] - 64.0 + 1j * (activations[:, 1:512:128] - 64.0)) / 40
+        )
+        return Moves(activations, moves.astype(np.complex64), np.ones((1024, 4)))
 
-    return [lesson() for _ in range(count)]
+    return [chunk() for _ in range(count)]
 
 
 def test_descent_inverts_a_known_function():
     rng, wiring = np.random.default_rng(2), layout(linear=True).wiring
-    validation, *lessons = linear_lessons(wiring, rng, 60)
-    network = Network(wiring, validation.tapes, rng, linear=True)
-    assert descend(network, lessons, len(lessons), validation, 1e-2, Step()) < 0.05
+    validation, *chunks = linear_chunks(wiring, rng, 60)
+    network = Network(wiring, validation.activations, rng, linear=True)
+    assert descend(network, chunks, len(chunks), validation, 1e-2, Step()) < 0.05
 
 
 def test_descent_stops_early_and_keeps_its_best_parameters():
     rng, wiring = np.random.default_rng(3), layout(linear=True).wiring
-    validation, *lessons = linear_lessons(wiring, rng, 7)
-    lessons += linear_lessons(wiring, rng, 30, sign=-1)
-    network, seen = Network(wiring, validation.tapes, rng, linear=True), []
-    best = descend(network, lessons, len(lessons), validation, 1e-2, Step(seen.append))
+    validation, *chunks = linear_chunks(wiring, rng, 7)
+    chunks += linear_chunks(wiring, rng, 30, sign=-1)
+    network, seen = Network(wiring, validation.activations, rng, linear=True), []
+    best = descend(network, chunks, len(chunks), validation, 1e-2, Step(seen.append))
     assert seen[-1] < 0.8
     assert validation.loss(predict(network, validation), slice(None))[0] == best < 0.7
 
 
-def with_wrong_guesses(lessons, rng):
+def with_wrong_guesses(chunks, rng):
     """Learning these zeros would shrink each move by 30%, which is a loss of 0.37."""
-    for lesson in lessons:
-        is_missing = rng.random(lesson.moves.shape) < 0.3
-        lesson.percent[is_missing], lesson.moves[is_missing] = 0, 0
-    return lessons
+    for chunk in chunks:
+        is_missing = rng.random(chunk.moves.shape) < 0.3
+        chunk.percent[is_missing], chunk.moves[is_missing] = 0, 0
+    return chunks
 
 
 def test_the_loss_and_its_gradient_ignore_missing_points():
     rng = np.random.default_rng(2)
-    (lesson,) = with_wrong_guesses(linear_lessons(layout().wiring, rng, 1), rng)
+    (chunk,) = with_wrong_guesses(linear_chunks(layout().wiring, rng, 1), rng)
     results = rng.normal(size=(1024, 16))
-    loss, gradient = lesson.loss(results, slice(None))
-    lesson.moves[lesson.percent == 0] = 1000
-    assert lesson.loss(results, slice(None))[0] == loss
-    assert ((gradient[:, :8:2] == 0) == (lesson.percent == 0)).all()
+    loss, gradient = chunk.loss(results, slice(None))
+    chunk.moves[chunk.percent == 0] = 1000
+    assert chunk.loss(results, slice(None))[0] == loss
+    assert ((gradient[:, :8:2] == 0) == (chunk.percent == 0)).all()
 
 
 def test_ridge_regression_ignores_missing_points():
     rng, wiring = np.random.default_rng(5), layout(linear=True).wiring
     block = Block(slice(0, 512), slice(0, 16))
-    validation, *lessons = linear_lessons(wiring, rng, 13)
-    lessons = iter(with_wrong_guesses(lessons, rng))
-    assert fit_ridge(block, lessons, 12, validation, 1, Step())[1] < 0.15
+    validation, *chunks = linear_chunks(wiring, rng, 13)
+    chunks = iter(with_wrong_guesses(chunks, rng))
+    assert fit_ridge(block, chunks, 12, validation, 1, Step())[1] < 0.15
 
 
 def test_golden_section_finds_a_minimum():

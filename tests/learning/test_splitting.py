@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.splitting import hold_out
+from scralign_service.learning.samples.splitting import hold_out
 
 
 def groups(sizes, faces_in_an_image=1):

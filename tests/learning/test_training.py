@@ -10,7 +10,7 @@ from scralign_service.learning import Recipe, evaluate, train
 from scralign_service.learning.data import read_dataset
 from scralign_service.learning.errors import DataError, TrainingError
 from scralign_service.learning.scheme import Scheme
-from tests.model_fixtures import TWO_STAGES, mean_distance, run_scralign, two_stages
+from tests.support.model_fixtures import TWO_STAGES, mean_distance, run_scralign, two_stages
 
 EYES = [*range(36, 48)]
 FIVE = [30, 36, 45, 48, 54]

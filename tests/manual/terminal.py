@@ -6,8 +6,8 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from tests.server_fixtures import SCRALIGN
-from tests.stores import PATIENCE_SECONDS, free_ports
+from tests.support.server_fixtures import SCRALIGN
+from tests.support.stores import PATIENCE_SECONDS, free_ports
 
 BRIEF_SETTINGS = {
     "effort": 0.1,

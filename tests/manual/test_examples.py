@@ -13,9 +13,9 @@ from scralign._aligner import BUNDLED_MODEL
 from scralign_service.learning.data import write_synthetic_faces
 from tests.manual.pages import CERTIFICATE_RECIPE, PAGES, code_blocks
 from tests.manual.terminal import BRIEF_SETTINGS, run_in_terminal
-from tests.model_fixtures import ASTRONAUT_BOX
-from tests.programs import needs
-from tests.server_fixtures import BRIEF_TRAINING
+from tests.support.model_fixtures import ASTRONAUT_BOX
+from tests.support.programs import needs
+from tests.support.server_fixtures import BRIEF_TRAINING
 
 # Blocks, by how they start, and why they are not run here.
 NOT_RUN = {

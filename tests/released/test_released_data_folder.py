@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from scralign_service.backup import restore
 from scralign_service.settings import Settings
-from tests.server_fixtures import SMALL_MODEL, Server
+from scralign_service.store.backup import restore
+from tests.support.server_fixtures import SMALL_MODEL, Server
 
 
 def assert_holds(answer, released, where):

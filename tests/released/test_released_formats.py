@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import scralign
-from scralign._images import read_image
-from tests.stores import free_ports
+from scralign._media.images import read_image
+from tests.support.stores import free_ports
 
 FOLDER = Path(__file__).parent
 

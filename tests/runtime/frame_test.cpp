@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "fixtures.h"
-#include "recorder.h"
+#include "telemetry/recorder.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "checksum.h"
 #include "fuzz.h"
+#include "model/checksum.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Each kernel, on each target that this processor runs, against a naive loop.
 #include "fixtures.h"
-#include "resampler.h"
+#include "image/resampler.h"
 
 using namespace scr;
 

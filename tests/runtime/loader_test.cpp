@@ -2,8 +2,8 @@
 // which tries every STEPth kind of damage.
 #include <cstring>
 
-#include "checksum.h"
 #include "fuzz.h"
+#include "model/checksum.h"
 
 namespace {
 

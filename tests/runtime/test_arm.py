@@ -11,9 +11,9 @@ from benchmarks.native.frames import write_frames
 from benchmarks.native.toolchains import CORTEX_A7, CORTEX_A53, CORTEX_A76, ROOT, build_runtime, run
 from scralign._aligner import BUNDLED_MODEL
 from scralign_service.learning.data import read_dataset
-from tests.programs import needs
 from tests.runtime.programs import SELF_CHECKING, run_self_checking
 from tests.runtime.tiny_models import tiny_model
+from tests.support.programs import needs
 
 KERNELS = {CORTEX_A7: "neon", CORTEX_A53: "neon", CORTEX_A76: "neon-dot"}
 

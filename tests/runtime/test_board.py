@@ -10,9 +10,9 @@ import pytest
 import scralign
 from benchmarks.native.toolchains import RUNTIME, build_runtime, run
 from scralign._aligner import BUNDLED_MODEL
-from tests.programs import needs
 from tests.sdk import model_variants
-from tests.server_fixtures import ADMIN_TOKEN
+from tests.support.programs import needs
+from tests.support.server_fixtures import ADMIN_TOKEN
 
 EXAMPLE = RUNTIME / "examples/board"
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from scralign_service.learning.basift import PATCH_SIDE, describe_patches, learn_sign_table
+from scralign_service.learning.cascade.basift import PATCH_SIDE, describe_patches, learn_sign_table
 from scralign_service.learning.progress import Step
 
 

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from scralign import _runtime
-from scralign_service.learning.model_file import container
+from scralign_service.learning.export.model_file import container
 
 POINTS = 3
 DESCRIPTOR, SHAPE_CODE = 128, 16

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from tests.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
+from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 PRELUDE = """
 import os, sys, numpy, scralign

@@ -8,7 +8,7 @@ from functools import cache
 import scralign
 from scralign import _runtime
 from scralign._aligner import BUNDLED_MODEL
-from scralign_service.learning.model_file import container
+from scralign_service.learning.export.model_file import container
 
 
 @cache

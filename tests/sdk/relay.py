@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 import scralign
-from tests.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
+from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 LOOK_UP, FILE, TELEMETRY = "/channels/", "/file", "/v1/telemetry"
 

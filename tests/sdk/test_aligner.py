@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import scralign
 from scralign._aligner import BUNDLED_MODEL
-from tests.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX, mean_distance, run_scralign
+from tests.support.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX, mean_distance, run_scralign
 
 # Outer eye corners, nose tip and mouth corners, model-labelled from a look at the photo.
 ASTRONAUT_POINTS = {36: (195, 101), 45: (255, 104), 30: (224, 127), 48: (202, 140), 54: (246, 143)}

@@ -9,7 +9,7 @@ import scralign
 from scralign._client.packing import open_as_zip
 from scralign_service.learning.data import read_dataset
 from tests.sdk.relay import in_turn, losing_the_answer
-from tests.server_fixtures import BRIEF_TRAINING, PATIENCE_SECONDS, unique_name
+from tests.support.server_fixtures import BRIEF_TRAINING, PATIENCE_SECONDS, unique_name
 
 
 def test_upload_train_pull_align_and_report(server, admin, device_token, drawn_folder):

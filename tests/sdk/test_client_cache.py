@@ -10,7 +10,7 @@ from filelock import FileLock
 import scralign
 from tests.sdk import model_variants
 from tests.sdk.relay import FILE, LOOK_UP, answering, changing, cutting_at, down, in_turn
-from tests.server_fixtures import unique_name
+from tests.support.server_fixtures import unique_name
 
 CONTENT = bytes(range(250)) * 4
 
@@ -64,7 +64,7 @@ def test_clients_that_share_a_cache_download_once_and_agree_on_their_id(server, 
 def test_a_suspended_download_holds_no_one_up(relay, plain, monkeypatch):
     lock = relay.cache_dir / "partial" / f"{hashlib.sha256(CONTENT).hexdigest()}.lock"
     with FileLock(lock), relay.client() as client:
-        monkeypatch.setattr("scralign._delivery.source.DOWNLOAD_LOCK_SECONDS", 0.01)
+        monkeypatch.setattr("scralign._device.source.DOWNLOAD_LOCK_SECONDS", 0.01)
         assert client.pull(plain).read_bytes() == CONTENT
 
 

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import scralign
-from scralign._telemetry import device, reporter, spool
+from scralign._device import description as device
+from scralign._device import reporter, spool
 from tests.sdk import model_variants
 from tests.sdk.devices import frames, run_frames, run_program
 from tests.sdk.relay import TELEMETRY, answering, down, in_turn, losing_the_answer
-from tests.server_fixtures import wait_until
+from tests.support.server_fixtures import wait_until
 
 
 def posted(relay):

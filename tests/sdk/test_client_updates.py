@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import scralign
-from scralign._routine import Routine
+from scralign._device.periodic import Routine
 from tests.sdk import model_variants
 from tests.sdk.devices import failures, frames, run_frames
 from tests.sdk.relay import FILE, LOOK_UP, answering, down
-from tests.server_fixtures import wait_until
+from tests.support.server_fixtures import wait_until
 
 OFTEN = 0.03
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scralign._images import read_image, write_image
-from scralign._video import VideoReader, VideoWriter
-from tests.model_fixtures import ASTRONAUT_BOX, mean_distance, run_scralign
+from scralign._media.images import read_image, write_image
+from scralign._media.video import VideoReader, VideoWriter
+from tests.support.model_fixtures import ASTRONAUT_BOX, mean_distance, run_scralign
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from skimage import data
 
 import scralign
-from tests.model_fixtures import ASTRONAUT_BOX, mean_distance
+from tests.support.model_fixtures import ASTRONAUT_BOX, mean_distance
 
 
 def test_a_found_face_is_fitted_as_from_a_box(bundled, astronaut):

@@ -12,7 +12,7 @@ import pytest
 from scralign_service.models.releases import percentile
 from tests.sdk import model_variants
 from tests.sdk.devices import environment, failures, frames
-from tests.server_fixtures import PATIENCE_SECONDS, wait_until
+from tests.support.server_fixtures import PATIENCE_SECONDS, wait_until
 
 FLEET_SIZE = 10
 BROKEN, SLOW = 2, 3

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import scralign
-from tests.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX, mean_distance
+from tests.support.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX, mean_distance
 
 
 @pytest.mark.parametrize(

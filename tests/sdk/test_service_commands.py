@@ -5,11 +5,11 @@ import pytest
 
 import scralign
 from scralign._cli.remote import describe
-from tests.model_fixtures import run_scralign
 from tests.sdk import model_variants
 from tests.sdk.commands import run
 from tests.sdk.devices import run_frames, run_program
-from tests.server_fixtures import unique_name
+from tests.support.model_fixtures import run_scralign
+from tests.support.server_fixtures import unique_name
 
 pytestmark = pytest.mark.usefixtures("operator")
 

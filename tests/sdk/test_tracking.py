@@ -4,7 +4,7 @@ import pytest
 from skimage import data
 
 import scralign
-from tests.model_fixtures import mean_distance
+from tests.support.model_fixtures import mean_distance
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import select, update
 
 from scralign_service.auth.tables import Token
-from scralign_service.database import now
-from tests.server_fixtures import PATIENCE_SECONDS, refusal, telemetry_batch, wait_until
+from scralign_service.store.database import now
+from tests.support.server_fixtures import PATIENCE_SECONDS, refusal, telemetry_batch, wait_until
 
 pytestmark = pytest.mark.both_layouts
 

@@ -6,12 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from scralign_service.backend import open_backend
-from scralign_service.backup import back_up, restore
-from scralign_service.database import Table
 from scralign_service.errors import StartupError
 from scralign_service.settings import Settings
-from tests.server_fixtures import SMALL_MODEL, Server, invocation, telemetry_batch, unique_name
+from scralign_service.store.backend import open_backend
+from scralign_service.store.backup import back_up, restore
+from scralign_service.store.database import Table
+from tests.support.server_fixtures import (
+    SMALL_MODEL,
+    Server,
+    invocation,
+    telemetry_batch,
+    unique_name,
+)
 
 
 def run(command, data_dir, folder, **settings):

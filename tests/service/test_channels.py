@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from scralign_service.models.channels import halt_rollout
 from scralign_service.models.releases import percentile
-from tests.server_fixtures import refusal
+from tests.support.server_fixtures import refusal
 
 pytestmark = pytest.mark.both_layouts
 

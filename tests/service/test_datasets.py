@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 from starlette.datastructures import UploadFile
 
-from scralign_service.database import now
 from scralign_service.datasets.deletion import purge_files
 from scralign_service.datasets.schemas import UploadForm
 from scralign_service.datasets.service import get_dataset
 from scralign_service.datasets.uploads import add_snapshot
-from tests.job_control import answer, files_of, upload, zipped
-from tests.model_fixtures import run_scralign
-from tests.server_fixtures import refusal
-from tests.stores import unique_name
+from scralign_service.store.database import now
+from tests.support.job_control import answer, files_of, upload, zipped
+from tests.support.model_fixtures import run_scralign
+from tests.support.server_fixtures import refusal
+from tests.support.stores import unique_name
 
 
 @pytest.fixture
@@ -236,7 +236,7 @@ def test_states_each_limit(start_server, face):
 
 
 def test_the_api_leaves_scipys_memory_to_uploads():
-    code = "import sys, scralign_service.server; print(*sys.modules)"
+    code = "import sys, scralign_service.http.server; print(*sys.modules)"
     assert "scipy" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

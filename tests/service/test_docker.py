@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from scralign_service.settings import Settings
-from tests.programs import needs
-from tests.server_fixtures import SMALL_MODEL
-from tests.stores import S3, S3_KEYS, postgresql_program, running
+from tests.support.programs import needs
+from tests.support.server_fixtures import SMALL_MODEL
+from tests.support.stores import S3, S3_KEYS, postgresql_program, running
 
 ROOT = Path(__file__).parents[2]
 

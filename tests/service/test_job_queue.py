@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scralign_service.backend import open_backend
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError
 from scralign_service.jobs import leases, results
@@ -21,7 +20,8 @@ from scralign_service.learning import train
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import live_versions
 from scralign_service.settings import Settings
-from tests.model_fixtures import two_stages
+from scralign_service.store.backend import open_backend
+from tests.support.model_fixtures import two_stages
 
 
 @pytest.fixture(params=["single", "cluster"])

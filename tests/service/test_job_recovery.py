@@ -11,10 +11,10 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from scralign_service.database import sqlite_url
 from scralign_service.jobs.service import lock_job
 from scralign_service.learning import Recipe, train
-from tests.job_control import (
+from scralign_service.store.database import sqlite_url
+from tests.support.job_control import (
     ENDLESS,
     SLOW_SECOND_STAGE,
     checkpoints_of,
@@ -31,9 +31,9 @@ from tests.job_control import (
     wait_for_state,
     zipped,
 )
-from tests.model_fixtures import TWO_STAGES
-from tests.server_fixtures import Server, refusal
-from tests.stores import PATIENCE_SECONDS, wait_until
+from tests.support.model_fixtures import TWO_STAGES
+from tests.support.server_fixtures import Server, refusal
+from tests.support.stores import PATIENCE_SECONDS, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +161,7 @@ def write_released_folder(data_dir, drawn_folder):
     (data_dir / "files/datasets").mkdir(parents=True)
     (data_dir / "files/datasets" / ("ab" * 32)).write_bytes(zipped(files_of(drawn_folder)))
     config = alembic.config.Config()
-    config.set_main_option("script_location", "scralign_service:migrations")
+    config.set_main_option("script_location", "scralign_service.store:migrations")
     engine = sa.create_engine(sqlite_url(data_dir / "service.sqlite"), poolclass=sa.NullPool)
     recipe = json.dumps(TWO_STAGES | {"seed": 0, "scheme": None})
     with engine.begin() as connection:

@@ -7,7 +7,7 @@ import pytest
 
 import scralign
 from scralign_service.learning import Recipe, evaluate, train
-from tests.job_control import (
+from tests.support.job_control import (
     ENDLESS,
     answer,
     cancel,
@@ -24,9 +24,9 @@ from tests.job_control import (
     wait_for_state,
     zipped,
 )
-from tests.model_fixtures import TWO_STAGES, two_stages
-from tests.server_fixtures import refusal
-from tests.stores import unique_name, wait_until
+from tests.support.model_fixtures import TWO_STAGES, two_stages
+from tests.support.server_fixtures import refusal
+from tests.support.stores import unique_name, wait_until
 
 RECIPE = TWO_STAGES | {
     "seed": 3,

@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from scralign_service.learning import Recipe, train
-from tests.job_control import (
+from tests.support.job_control import (
     answer,
     checkpoints_of,
     files_of,
@@ -25,8 +25,8 @@ from tests.job_control import (
     wait_for_state,
     zipped,
 )
-from tests.model_fixtures import TWO_STAGES
-from tests.stores import unique_name, wait_until
+from tests.support.model_fixtures import TWO_STAGES
+from tests.support.stores import unique_name, wait_until
 
 
 class Team:

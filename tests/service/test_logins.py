@@ -8,10 +8,10 @@ from sqlalchemy import update
 from scralign_service.auth.gate import Gate
 from scralign_service.auth.sessions import CSRF_HEADER, LOGIN_COOKIE
 from scralign_service.auth.tables import Login
-from scralign_service.backend import open_backend
-from scralign_service.database import now
 from scralign_service.settings import Settings
-from tests.server_fixtures import ADMIN_TOKEN, refusal
+from scralign_service.store.backend import open_backend
+from scralign_service.store.database import now
+from tests.support.server_fixtures import ADMIN_TOKEN, refusal
 
 pytestmark = pytest.mark.both_layouts
 

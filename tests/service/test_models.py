@@ -8,12 +8,12 @@ import pytest
 from sqlalchemy import update
 
 import scralign
-from scralign_service.database import now
 from scralign_service.learning import TrainedModel
 from scralign_service.models.publishing import add_version, store_files
 from scralign_service.models.purging import purge_files
 from scralign_service.models.tables import Version
-from tests.server_fixtures import SMALL_MODEL, refusal, unique_name
+from scralign_service.store.database import now
+from tests.support.server_fixtures import SMALL_MODEL, refusal, unique_name
 
 pytestmark = pytest.mark.both_layouts
 

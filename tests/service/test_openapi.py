@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.programs import needs
-from tests.server_fixtures import (
+from tests.support.programs import needs
+from tests.support.server_fixtures import (
     ADMIN_TOKEN,
     PATIENCE_SECONDS,
     SCRALIGN,

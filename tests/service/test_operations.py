@@ -5,8 +5,14 @@ import socket
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS, SMALL_MODEL, refusal, wait_until
-from tests.stores import DATABASE_PASSWORD, S3_KEYS
+from tests.support.server_fixtures import (
+    ADMIN_TOKEN,
+    PATIENCE_SECONDS,
+    SMALL_MODEL,
+    refusal,
+    wait_until,
+)
+from tests.support.stores import DATABASE_PASSWORD, S3_KEYS
 
 
 def requests_counted(api, **labels):

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import httpx
 
-from tests.server_fixtures import SMALL_MODEL, refusal, telemetry_batch, wait_until
-from tests.stores import S3, PostgreSQL, running
+from tests.support.server_fixtures import SMALL_MODEL, refusal, telemetry_batch, wait_until
+from tests.support.stores import S3, PostgreSQL, running
 
 MODEL = "/v1/models/face"
 

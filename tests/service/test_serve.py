@@ -7,7 +7,7 @@ import pytest
 
 import scralign_service.app  # noqa: F401  (defines every table)
 from scralign_service.settings import Settings
-from tests.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS, refusal, serve_invocation
+from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS, refusal, serve_invocation
 
 
 def failed_start(data_dir, *options, **settings):
@@ -62,7 +62,7 @@ def test_a_short_token_is_for_loopback_only():
 
 
 def test_the_command_imports_nothing_heavy():
-    code = "import sys, scralign_service.serve_command; print(*sys.modules)"
+    code = "import sys, scralign_service.cli.serve; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"fastapi", "sqlalchemy", "dbos", "cv2"} & set(modules)
 

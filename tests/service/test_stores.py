@@ -12,12 +12,12 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select
 
 import scralign_service.app  # noqa: F401  (defines every table)
-from scralign_service.backend import open_backend
-from scralign_service.database import Table
 from scralign_service.errors import StartupError
-from scralign_service.pairing import Pairing
 from scralign_service.settings import Settings, load_settings
-from tests.stores import DATABASE_PASSWORD
+from scralign_service.store.backend import open_backend
+from scralign_service.store.database import Table
+from scralign_service.store.pairing import Pairing
+from tests.support.stores import DATABASE_PASSWORD
 
 
 @pytest.fixture(params=["single", "cluster"])

@@ -10,11 +10,11 @@ from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from scralign_service.errors import StartupError
-from scralign_service.server import check_certificate
+from scralign_service.http.server import check_certificate
 from scralign_service.settings import load_settings
 from tests.manual.pages import CERTIFICATE_RECIPE
-from tests.programs import needs
-from tests.server_fixtures import ADMIN_TOKEN
+from tests.support.programs import needs
+from tests.support.server_fixtures import ADMIN_TOKEN
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ import threading
 
 from benchmarks.native.toolchains import ROOT
 from tests.manual.pages import PAGES, code_blocks
-from tests.programs import needs
-from tests.repository import publish_working_tree
-from tests.server_fixtures import PATIENCE_SECONDS
+from tests.support.programs import needs
+from tests.support.repository import publish_working_tree
+from tests.support.server_fixtures import PATIENCE_SECONDS
 
 SOURCES = {
     "device": "tests/swift/device.swift",

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import trustme
 
-from tests.programs import absent, needs
 from tests.sdk import model_variants
 from tests.sdk.devices import failures, frames
 from tests.sdk.relay import FILE, LOOK_UP, Answer, answering, changing, cutting_at, down, in_turn
-from tests.server_fixtures import ADMIN_TOKEN, wait_until
+from tests.support.programs import absent, needs
+from tests.support.server_fixtures import ADMIN_TOKEN, wait_until
 from tests.swift.outside_package import SwiftError, picture
 
 OFTEN = 0.03

@@ -10,8 +10,8 @@ import pytest
 import scralign
 from benchmarks.native.frames import write_frames
 from benchmarks.native.toolchains import ROOT, run
-from tests.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX
-from tests.programs import needs
+from tests.support.model_fixtures import ASTRONAUT_BOX, PORTRAIT_BOX
+from tests.support.programs import needs
 from tests.swift.outside_package import box, picture, swift
 
 SOURCES = ROOT / "device_runtime/swift/Sources"

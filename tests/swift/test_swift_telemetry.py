@@ -9,7 +9,7 @@ import pytest
 import scralign
 from tests.sdk.devices import frames
 from tests.sdk.relay import TELEMETRY, answering, down, losing_the_answer
-from tests.server_fixtures import wait_until
+from tests.support.server_fixtures import wait_until
 from tests.swift.outside_package import SwiftError, box, picture
 
 

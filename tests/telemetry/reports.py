@@ -6,7 +6,7 @@ from scralign_service.telemetry.housekeeping import apply_changes, roll_ups
 from scralign_service.telemetry.intake import Writer
 from scralign_service.telemetry.retention import overdue_changes
 from scralign_service.telemetry.windows import unix_now
-from tests.server_fixtures import telemetry_batch
+from tests.support.server_fixtures import telemetry_batch
 
 
 def installation():

@@ -1,7 +1,7 @@
 import pytest
 
 from scralign_service.telemetry.flags import halt_flagged_rollouts
-from tests.server_fixtures import wait_until
+from tests.support.server_fixtures import wait_until
 from tests.telemetry.reports import durations, installation, read, send
 
 GOOD = {"ns": 10**5, "faces": 2000, "faces_lost": 10, "detection": durations(*[50_000] * 300)}

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from scralign_service.telemetry.schemas import Batch
-from tests.server_fixtures import refusal, telemetry_batch, wait_until
+from tests.support.server_fixtures import refusal, telemetry_batch, wait_until
 from tests.telemetry.reports import (
     durations,
     frames_by_type,

@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from scralign_service.backend import open_backend
-from scralign_service.database import sqlite_url
 from scralign_service.settings import Settings
+from scralign_service.store.backend import open_backend
+from scralign_service.store.database import sqlite_url
 from scralign_service.telemetry.intake import Writer
 from scralign_service.telemetry.queries import Report
 from scralign_service.telemetry.recording import Outcome, record
 from scralign_service.telemetry.schemas import Batch, Selection
 from scralign_service.telemetry.screening import screen
 from scralign_service.telemetry.windows import unix_now
-from tests.server_fixtures import telemetry_batch
+from tests.support.server_fixtures import telemetry_batch
 from tests.telemetry.reports import keep_house
 
 RELEASED = Path(__file__).parents[1] / "released" / "data-folder-0.1.0.zip"

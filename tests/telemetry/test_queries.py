@@ -12,7 +12,7 @@ from scralign_service.telemetry.schemas import Batch
 from scralign_service.telemetry.screening import screen
 from scralign_service.telemetry.tally import Tally
 from scralign_service.telemetry.windows import DAY, HOUR, WINDOWS
-from tests.server_fixtures import refusal, telemetry_batch
+from tests.support.server_fixtures import refusal, telemetry_batch
 from tests.telemetry.reports import (
     durations,
     frames_by_type,

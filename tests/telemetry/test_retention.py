@@ -5,7 +5,7 @@ from scralign_service.telemetry import retention
 from scralign_service.telemetry.device_memory import KEPT_SPELLS
 from scralign_service.telemetry.tables import Arrival, Device, Receipt, Series, Slot, Spell
 from scralign_service.telemetry.windows import DAY, HOUR
-from tests.server_fixtures import Server, wait_until
+from tests.support.server_fixtures import Server, wait_until
 from tests.telemetry.reports import frames_by_type, installation, keep_house, read, send, summary
 
 

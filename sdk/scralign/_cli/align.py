@@ -10,11 +10,11 @@ import typer
 
 import scralign
 from scralign._cli.faces import MinSizeOption, ModelOption, face_record
-from scralign._folders import files_under, is_image
+from scralign._media.folders import files_under, is_image
 from scralign._wording import counted
 
 if TYPE_CHECKING:
-    from scralign._label_files import LabelFile, PtsFiles
+    from scralign._labels.files import LabelFile, PtsFiles
 
 _MAX_THREADS = 4  # each holds a decoded photo
 
@@ -52,8 +52,8 @@ def align(
     ] = False,
 ) -> None:
     """Find faces and fit their landmarks. Coordinates are of the photo as viewers show it."""
-    from scralign._drawing import draw_faces
-    from scralign._images import read_image, write_image
+    from scralign._media.drawing import draw_faces
+    from scralign._media.images import read_image, write_image
     from scralign._parallel import run_ahead
 
     edges = None if box is None else _parse_box(box)
@@ -99,7 +99,7 @@ def _open_labels(
     aligner: "scralign.Aligner",
     overwrite: bool,
 ) -> "PtsFiles | LabelFile | None":
-    from scralign._label_files import FORMAT_OF_SUFFIX, LabelFile, PtsFiles
+    from scralign._labels.files import FORMAT_OF_SUFFIX, LabelFile, PtsFiles
 
     if output is None:
         if format not in (None, "pts"):

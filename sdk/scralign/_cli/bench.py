@@ -47,7 +47,7 @@ def bench(
     """Measure a model's load time and latency on this device."""
     from scralign._bench.scene import built_in_pictures
     from scralign._bench.timing import measure
-    from scralign._telemetry.device import default_device_type, operating_system
+    from scralign._device.description import default_device_type, operating_system
 
     pictures = {str(image): _read_picture(image)} if image else built_in_pictures()
     chosen_type = os.getenv("SCRALIGN_DEVICE_TYPE")
@@ -82,7 +82,7 @@ def _read_picture(path: Path) -> "Pixels":
     import numpy as np
 
     if path.suffix.lower() != ".npy":
-        from scralign._images import read_image
+        from scralign._media.images import read_image
 
         return read_image(path)
     try:

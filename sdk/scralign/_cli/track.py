@@ -40,8 +40,8 @@ def track(
 ) -> None:
     """Follow the faces in a video or a camera. Ctrl-C stops, and keeps what was written."""
     from scralign._cli.progress import progress_bar
-    from scralign._drawing import draw_faces
-    from scralign._video import VideoReader, VideoWriter
+    from scralign._media.drawing import draw_faces
+    from scralign._media.video import VideoReader, VideoWriter
 
     paths = [path.resolve() for path in (Path(source), output, draw) if path]
     if len(set(paths)) < len(paths):

@@ -15,14 +15,14 @@ from scralign._client.jobs import Jobs
 from scralign._client.models import Models
 from scralign._client.tokens import Tokens
 from scralign._connection import Connection
-from scralign._delivery.cache import ModelCache
-from scralign._delivery.follower import Follower, ServedAligner
-from scralign._delivery.public_key import PublicKey
-from scralign._delivery.source import ModelSource
+from scralign._device.cache import ModelCache
+from scralign._device.description import checked_device_type, default_device_type
+from scralign._device.follower import Follower, ServedAligner
+from scralign._device.public_key import PublicKey
+from scralign._device.reporter import Reporter
+from scralign._device.source import ModelSource
 from scralign._errors import InputError
 from scralign._references import Reference
-from scralign._telemetry.device import checked_device_type, default_device_type
-from scralign._telemetry.reporter import Reporter
 
 __all__ = ["Client", "Job"]
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from scralign._connection import Connection, Json, OnProgress
-from scralign._delivery.source import ModelSource
+from scralign._device.source import ModelSource
 from scralign._errors import InputError
 from scralign._references import Reference, model_path
 

@@ -13,7 +13,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from scralign._errors import InputError
-from scralign._folders import (
+from scralign._media.folders import (
     VIDEO_SUFFIXES,
     decode_text,
     files_under,

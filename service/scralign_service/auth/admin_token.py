@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scralign_service.errors import StartupError
 from scralign_service.settings import Settings
-from scralign_service.storage import sync
+from scralign_service.store.storage import sync
 
 
 def new_secret() -> str:

@@ -13,9 +13,9 @@ from scralign_service.auth.admin_token import load_admin_token, new_secret
 from scralign_service.auth.rate_limit import RateLimit
 from scralign_service.auth.service import current_tokens, digest, find_token
 from scralign_service.auth.tables import Login, Scope, Token
-from scralign_service.backend import Backend
-from scralign_service.database import now
 from scralign_service.errors import ForbiddenError
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import now
 
 # How long a process trusts what it has read of a token.
 MEMORY_SECONDS = 0.5

@@ -8,8 +8,8 @@ from scralign_service.auth.gate import MEMORY_SECONDS
 from scralign_service.auth.permissions import Admin
 from scralign_service.auth.schemas import NewTokenView, TokenList, TokenRequest
 from scralign_service.auth.tables import Scope, Token
-from scralign_service.dependencies import CurrentBackend, Transaction
-from scralign_service.paging import Paging, paginate
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.paging import Paging, paginate
 
 router = APIRouter(prefix="/v1/tokens", tags=["tokens"])
 

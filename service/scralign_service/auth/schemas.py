@@ -4,9 +4,9 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from scralign_service.auth.tables import Scope
-from scralign_service.database import now
-from scralign_service.paging import Page
-from scralign_service.schemas import Moment, Name, RequestBody, View
+from scralign_service.http.paging import Page
+from scralign_service.http.schemas import Moment, Name, RequestBody, View
+from scralign_service.store.database import now
 
 
 class TokenRequest(RequestBody):

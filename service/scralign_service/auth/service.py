@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 from scralign_service.auth.admin_token import new_secret
 from scralign_service.auth.schemas import NewTokenView, TokenView
 from scralign_service.auth.tables import Scope, Token
-from scralign_service.database import now
 from scralign_service.errors import MissingError
+from scralign_service.store.database import now
 
 
 def digest(secret: str) -> str:

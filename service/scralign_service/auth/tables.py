@@ -4,7 +4,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from scralign_service.database import Table, new_id, now
+from scralign_service.store.database import Table, new_id, now
 
 
 class Scope(StrEnum):

@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 from scralign._wording import natural_key
 from scralign_service.dashboard import fleet_charts
 from scralign_service.dashboard.pages import BlankIsNone, CurrentPage, page_router
-from scralign_service.dependencies import Transaction
+from scralign_service.http.dependencies import Transaction
+from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.tables import Model, Version
 from scralign_service.models.versions import get_model, live_models
-from scralign_service.schemas import Name, VersionNumber
 from scralign_service.telemetry import export
 from scralign_service.telemetry.devices import device_history, slowest_devices
 from scralign_service.telemetry.flags import find_flags

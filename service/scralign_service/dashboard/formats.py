@@ -5,7 +5,7 @@ from datetime import datetime
 from markupsafe import Markup
 
 from scralign._wording import counted
-from scralign_service.database import now
+from scralign_service.store.database import now
 from scralign_service.telemetry.windows import DAY, HOUR, MINUTE
 
 ABSENT = "\N{EN DASH}"

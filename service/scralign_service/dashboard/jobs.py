@@ -7,14 +7,14 @@ from scralign_service.dashboard.model_charts import LossPoint, loss_curves
 from scralign_service.dashboard.pages import CurrentPage, page_router
 from scralign_service.datasets.checks import get_check
 from scralign_service.datasets.service import list_datasets
-from scralign_service.dependencies import CurrentBackend, Transaction
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.paging import PageRequest, Paging
+from scralign_service.http.schemas import Name
 from scralign_service.jobs.journal import read_log
 from scralign_service.jobs.schemas import JobView
 from scralign_service.jobs.service import get_job, list_jobs
 from scralign_service.learning.presets import PRESETS
 from scralign_service.models.versions import live_models
-from scralign_service.paging import PageRequest, Paging
-from scralign_service.schemas import Name
 
 router = page_router()
 

@@ -9,11 +9,11 @@ from scralign_service.dashboard.charts import COLOUR_COUNT
 from scralign_service.dashboard.fleet import busiest, choose_model, current_flags, fitting_period
 from scralign_service.dashboard.model_charts import Scores
 from scralign_service.dashboard.pages import BlankIsNone, CurrentPage, page_router
-from scralign_service.dependencies import Transaction
+from scralign_service.http.dependencies import Transaction
+from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.channels import history
 from scralign_service.models.tables import Version
 from scralign_service.models.versions import get_model, get_version, live_versions
-from scralign_service.schemas import Name, VersionNumber
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.queries import Report
 from scralign_service.telemetry.schemas import Selection

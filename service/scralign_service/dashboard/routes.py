@@ -6,7 +6,7 @@ from fastapi.responses import RedirectResponse
 from scralign_service.auth.permissions import Admin
 from scralign_service.dashboard import assets, fleet, jobs, login, models, service, trial
 from scralign_service.dashboard.schemas import LinkView
-from scralign_service.dependencies import Transaction
+from scralign_service.http.dependencies import Transaction
 
 router = APIRouter(tags=["dashboard"])
 for part in (fleet, models, jobs, trial, login, assets):

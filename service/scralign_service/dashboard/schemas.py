@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from scralign_service.schemas import View
+from scralign_service.http.schemas import View
 
 
 class LinkView(View):

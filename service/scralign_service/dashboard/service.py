@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from scralign_service.auth.service import create_token
 from scralign_service.auth.tables import Scope
 from scralign_service.dashboard.schemas import LinkView
-from scralign_service.database import now
+from scralign_service.store.database import now
 
 PAGE_PATH = "/dashboard"
 LINK_LIFETIME = timedelta(hours=24)

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from scralign import Aligner, Face, InputError, ModelError
-from scralign._drawing import draw_faces
-from scralign._images import read_image
+from scralign._media.drawing import draw_faces
+from scralign._media.images import read_image
 from scralign._wording import counted
 from scralign_service.auth.permissions import Reader
-from scralign_service.backend import Backend
-from scralign_service.body_limit import allow_body
 from scralign_service.dashboard.formats import duration
-from scralign_service.dependencies import CurrentBackend
 from scralign_service.errors import InvalidError
+from scralign_service.http.body_limit import allow_body
+from scralign_service.http.dependencies import CurrentBackend
+from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.versions import get_version
-from scralign_service.schemas import Name, VersionNumber
+from scralign_service.store.backend import Backend
 
 router = APIRouter()
 

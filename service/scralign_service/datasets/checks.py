@@ -3,13 +3,13 @@
 import tempfile
 from typing import IO
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock
 from scralign_service.datasets.service import SNAPSHOTS_LOCK, get_dataset, stream_archive
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import TooLargeError
 from scralign_service.learning.data import Checked, check_dataset
 from scralign_service.learning.data.archive import ArchiveTooLargeError, Unpacked, unpack
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock
 
 
 def check_archive(backend: Backend, file: IO[bytes]) -> tuple[Unpacked, Checked]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy import exists, or_, select
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock, now
 from scralign_service.datasets.service import SNAPSHOTS_LOCK, get_snapshots
 from scralign_service.datasets.tables import LIVE, Snapshot
 from scralign_service.errors import ConflictError
 from scralign_service.jobs.tables import UNFINISHED, Job
 from scralign_service.models.tables import Version
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock, now
 
 
 def delete_dataset(backend: Backend, name_or_sha256: str, *, force: bool) -> None:

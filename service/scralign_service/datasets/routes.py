@@ -9,15 +9,15 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from scralign_service.auth.permissions import Admin, Reader
-from scralign_service.body_limit import allow_body
 from scralign_service.datasets import checks, deletion, service, uploads
 from scralign_service.datasets.schemas import DatasetList, DatasetView, UploadForm, UploadView
-from scralign_service.dependencies import CurrentBackend, Transaction
 from scralign_service.errors import InvalidError, MissingError
+from scralign_service.http.body_limit import allow_body
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.paging import Paging
+from scralign_service.http.schemas import Name
 from scralign_service.learning.data import DatasetReport
 from scralign_service.learning.errors import describe_fields
-from scralign_service.paging import Paging
-from scralign_service.schemas import Name
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 

@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 
 from scralign_service.datasets.tables import LIVE, Snapshot
 from scralign_service.errors import MissingError
-from scralign_service.paging import PageRequest, paginate
-from scralign_service.storage import Storage
+from scralign_service.http.paging import PageRequest, paginate
+from scralign_service.store.storage import Storage
 
 # Held while a snapshot is added, deleted or given to a job.
 SNAPSHOTS_LOCK = "snapshots"

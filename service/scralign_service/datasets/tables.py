@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
-from scralign_service.database import Table, now
+from scralign_service.store.database import Table, now
 
 
 class Snapshot(Table):

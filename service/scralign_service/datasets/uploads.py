@@ -5,8 +5,6 @@ import hashlib
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock
 from scralign_service.datasets.checks import check_archive, keep_check
 from scralign_service.datasets.licences import combine_licences
 from scralign_service.datasets.schemas import DatasetView, UploadForm, UploadView
@@ -14,6 +12,8 @@ from scralign_service.datasets.service import SNAPSHOTS_LOCK
 from scralign_service.datasets.tables import LIVE, Snapshot
 from scralign_service.errors import InvalidError
 from scralign_service.learning.data import DatasetReport
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock
 
 MAX_PROBLEMS_IN_ANSWER = 1000
 

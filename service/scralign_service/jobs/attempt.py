@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeVar
 
 from scralign import ScralignError
-from scralign_service.backend import Backend
 from scralign_service.datasets.service import stream_archive
 from scralign_service.errors import RequestError
 from scralign_service.jobs import checkpoints, leases, results
@@ -21,7 +20,8 @@ from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
 from scralign_service.learning import Progress
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import get_version
-from scralign_service.outages import describe_outage
+from scralign_service.store.backend import Backend
+from scralign_service.store.outages import describe_outage
 
 RETRY_SECONDS = 1.0
 

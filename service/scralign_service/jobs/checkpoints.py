@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy import select
 
-from scralign_service.backend import Backend
 from scralign_service.jobs.tables import UNFINISHED, Job
-from scralign_service.storage import Storage
+from scralign_service.store.backend import Backend
+from scralign_service.store.storage import Storage
 
 
 def save(storage: Storage, job_id: str, file: Path) -> bool:

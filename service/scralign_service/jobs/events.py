@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator
 import anyio
 from fastapi.sse import ServerSentEvent
 
-from scralign_service.backend import Backend
 from scralign_service.jobs.heartbeat import BEAT_SECONDS
 from scralign_service.jobs.journal import read_log
 from scralign_service.jobs.schemas import CurvesView, JobView, LogLineView
 from scralign_service.jobs.service import get_job
-from scralign_service.outages import describe_outage
+from scralign_service.store.backend import Backend
+from scralign_service.store.outages import describe_outage
 
 
 async def follow(backend: Backend, job_id: str, after: int) -> AsyncIterator[ServerSentEvent]:

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import now
 from scralign_service.jobs.journal import write_line
 from scralign_service.jobs.leases import LeaseLostError, hold
 from scralign_service.jobs.tables import Job
 from scralign_service.learning import Progress
-from scralign_service.outages import describe_outage
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import now
+from scralign_service.store.outages import describe_outage
 
 BEAT_SECONDS = 0.5
 

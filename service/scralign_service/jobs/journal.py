@@ -7,8 +7,8 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scralign_service.database import now
 from scralign_service.jobs.tables import Job, LogLine
+from scralign_service.store.database import now
 
 MAX_LINE_LENGTH = 2000
 

@@ -9,10 +9,10 @@ from datetime import timedelta
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from scralign_service.database import lock, now
 from scralign_service.jobs.journal import write_line
 from scralign_service.jobs.service import QUEUE_LOCK, count_jobs, fail_job, lock_job
 from scralign_service.jobs.tables import Job, Kind, State
+from scralign_service.store.database import lock, now
 
 # A process that dies under a live worker is most likely the job's own doing; a lost worker or an
 # outage most likely is not.

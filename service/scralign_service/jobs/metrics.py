@@ -3,8 +3,8 @@
 from prometheus_client import Gauge
 from sqlalchemy import func, select
 
-from scralign_service.backend import Backend
 from scralign_service.jobs.tables import Job, Kind, State
+from scralign_service.store.backend import Backend
 
 REFRESH_SECONDS = 5
 

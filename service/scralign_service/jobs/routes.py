@@ -7,7 +7,9 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from scralign_service import background
 from scralign_service.auth.permissions import Admin, Reader
-from scralign_service.dependencies import CurrentBackend, Transaction
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.paging import Paging
+from scralign_service.http.schemas import Name
 from scralign_service.jobs import events, journal, metrics, service, submission
 from scralign_service.jobs.schemas import (
     CurvesView,
@@ -18,8 +20,6 @@ from scralign_service.jobs.schemas import (
     LogView,
 )
 from scralign_service.jobs.tables import Job, Kind, State
-from scralign_service.paging import Paging
-from scralign_service.schemas import Name
 
 MAX_LOG_LINES = 1000
 

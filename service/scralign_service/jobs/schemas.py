@@ -4,10 +4,10 @@ from typing import Any
 from pydantic import Field
 
 from scralign_service.datasets.schemas import SnapshotReference
+from scralign_service.http.paging import Page
+from scralign_service.http.schemas import ChannelName, Name, RequestBody, VersionNumber, View
 from scralign_service.jobs.tables import Kind, State
 from scralign_service.learning import Recipe
-from scralign_service.paging import Page
-from scralign_service.schemas import ChannelName, Name, RequestBody, VersionNumber, View
 
 MAX_COMPARED_VERSIONS = 10
 

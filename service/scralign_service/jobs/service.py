@@ -1,11 +1,11 @@
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
-from scralign_service.database import now
 from scralign_service.errors import ConflictError, MissingError
+from scralign_service.http.paging import PageRequest, paginate
 from scralign_service.jobs.journal import storable, write_line
 from scralign_service.jobs.tables import UNFINISHED, Job, Kind, State
-from scralign_service.paging import PageRequest, paginate
+from scralign_service.store.database import now
 
 QUEUE_LOCK = "jobs"
 

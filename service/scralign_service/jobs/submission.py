@@ -8,8 +8,6 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock
 from scralign_service.datasets.service import SNAPSHOTS_LOCK, get_dataset
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError, InvalidError
@@ -19,6 +17,8 @@ from scralign_service.jobs.service import count_jobs
 from scralign_service.jobs.tables import UNFINISHED, Job, Kind
 from scralign_service.models.channels import LATEST_CHANNEL, get_channel
 from scralign_service.models.versions import get_model, get_version
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock
 
 
 def submit_training(backend: Backend, request: JobRequest, key: str | None = None) -> Job:

@@ -5,8 +5,8 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from scralign_service.database import Table, new_id, now
 from scralign_service.datasets.tables import Snapshot
+from scralign_service.store.database import Table, new_id, now
 
 DATA_ROLES = ("dataset", "validation", "backgrounds")
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scralign_service.database import new_id
 from scralign_service.jobs.leases import RUNNING, record_interruption
 from scralign_service.jobs.service import lock_job
 from scralign_service.jobs.tables import Job
+from scralign_service.store.database import new_id
 
 
 @contextmanager

@@ -7,14 +7,14 @@ import time
 from contextlib import ExitStack
 from typing import Self
 
-from scralign_service.backend import Backend
 from scralign_service.datasets.deletion import purge_files
 from scralign_service.errors import StartupError
 from scralign_service.jobs import checkpoints, leases
 from scralign_service.jobs.attempt import Attempt
 from scralign_service.jobs.tables import Kind
 from scralign_service.jobs.takeover import Watch, worker_name
-from scralign_service.outages import describe_outage
+from scralign_service.store.backend import Backend
+from scralign_service.store.outages import describe_outage
 
 POLL_SECONDS = 0.25
 TIDY_SECONDS = 600

@@ -12,8 +12,8 @@ from scralign_service.learning.arrays import Floats
 from scralign_service.learning.data import Dataset
 from scralign_service.learning.data.point_names import in_order_of
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.faces import Faces
 from scralign_service.learning.metrics import cumulative_curve, summarise
+from scralign_service.learning.samples.faces import Faces
 from scralign_service.learning.scheme import Scheme
 
 

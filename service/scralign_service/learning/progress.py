@@ -39,7 +39,7 @@ class Step:
     def __call__(self, fraction: float) -> None:
         self.on_fraction(fraction)
 
-    def pulse(self) -> None:
+    def check_cancelled(self) -> None:
         """A chance to cancel, during work that is too short to have a share of its own."""
         self(0)
 
@@ -65,7 +65,7 @@ class Steps:
 
     def begin(self, name: str, message: str | None = None) -> Step:
         self._move_to(name, message or name, 0.0)
-        self.pulse()
+        self.check_cancelled()
         return Step(self._advance, self._record)
 
     def resume_after(self, name: str, curves: tuple[CurvePoint, ...]) -> None:
@@ -73,9 +73,9 @@ class Steps:
         worked = self._done
         self._move_to(name, f"Resumed after {name.lower()}", 1.0)
         self._skipped, self.curves = self._done - worked, curves
-        self.pulse()
+        self.check_cancelled()
 
-    def pulse(self) -> None:
+    def check_cancelled(self) -> None:
         if not self._on_progress:
             return
         worked, seconds_left = self._done - self._skipped, None
@@ -96,7 +96,7 @@ class Steps:
 
     def _advance(self, step_fraction: float) -> None:
         self._step_fraction = min(1.0, max(self._step_fraction, step_fraction))
-        self.pulse()
+        self.check_cancelled()
 
     def _record(self, training_loss: float, validation_loss: float) -> None:
         values = (self._done / self._total, training_loss, validation_loss)

@@ -8,15 +8,15 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from scralign_service.learning.cascade.layout import StageLayout
+from scralign_service.learning.cascade.quality import QUALITY_EFFORT
+from scralign_service.learning.cascade.stage_training import RIDGE_SAMPLE_SHARE
 from scralign_service.learning.data import Sample
-from scralign_service.learning.descent import BATCH_SIZE
-from scralign_service.learning.detector_training import JUDGE_EFFORT
-from scralign_service.learning.layout import StageLayout
-from scralign_service.learning.optimiser import MAX_ROTATED_INPUTS
-from scralign_service.learning.quality import QUALITY_EFFORT
-from scralign_service.learning.ridge import TRIALS
+from scralign_service.learning.detector.training import JUDGE_EFFORT
+from scralign_service.learning.network.descent import BATCH_SIZE
+from scralign_service.learning.network.optimiser import MAX_ROTATED_INPUTS
+from scralign_service.learning.network.ridge import TRIALS
 from scralign_service.learning.settings import Settings
-from scralign_service.learning.stage_training import RIDGE_SAMPLE_SHARE
 from scralign_service.learning.task import Task
 
 READING, SIGN_TABLE = "Reading images", "Sign table"

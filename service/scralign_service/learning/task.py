@@ -9,13 +9,13 @@ from scralign_service.learning.arrays import Random, Shapes
 from scralign_service.learning.data import Dataset
 from scralign_service.learning.data.problems import listed
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.faces import Faces
 from scralign_service.learning.recipe import Recipe
+from scralign_service.learning.samples.faces import Faces
+from scralign_service.learning.samples.splitting import SplitKind, hold_out
 from scralign_service.learning.scheme import MAX_POINTS, MIN_POINTS, Scheme
 from scralign_service.learning.scheme_inference import complete_scheme
 from scralign_service.learning.settings import Settings
 from scralign_service.learning.shapes import box_poses, mean_shape
-from scralign_service.learning.splitting import SplitKind, hold_out
 
 MIN_FACES = 20
 

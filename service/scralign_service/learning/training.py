@@ -11,16 +11,16 @@ from threadpoolctl import threadpool_limits
 
 import scralign
 from scralign_service.learning.arrays import as_points
-from scralign_service.learning.cascade_training import CascadeTraining
-from scralign_service.learning.checkpoints import CheckpointFolder, fingerprint
+from scralign_service.learning.cascade.layout import lay_out_cascade
+from scralign_service.learning.cascade.training import CascadeTraining
 from scralign_service.learning.data import Dataset
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.evaluation import evaluate_faces
-from scralign_service.learning.layout import lay_out_cascade
-from scralign_service.learning.loading import Loading
-from scralign_service.learning.model_file import Model
+from scralign_service.learning.export.checkpoints import CheckpointFolder, fingerprint
+from scralign_service.learning.export.model_file import Model
 from scralign_service.learning.progress import Progress, Steps
 from scralign_service.learning.recipe import Recipe
+from scralign_service.learning.samples.loading import Loading
 from scralign_service.learning.schedule import EVALUATING, READING, expected_seconds
 from scralign_service.learning.shapes import box_poses
 from scralign_service.learning.task import Task, define_task
@@ -54,11 +54,11 @@ def train(
     # Sampling has threads of its own, and a threaded BLAS's sums would depend on the core count.
     with threadpool_limits(1):
         step = steps.begin(READING)
-        curriculum, folder = loading.curriculum(layouts, step), None
+        training_data, folder = loading.training_data(layouts, step), None
         if checkpoints:
-            inputs = fingerprint(_describe(task, recipe), curriculum.arrays(), step)
+            inputs = fingerprint(_describe(task, recipe), training_data.arrays(), step)
             folder = CheckpointFolder(checkpoints, inputs, on_checkpoint)
-        training = CascadeTraining(curriculum, rng, steps, folder)
+        training = CascadeTraining(training_data, rng, steps, folder)
         model = training.fit(Model(task.settings.feature, task.mean_shape), layouts)
 
     aligning, drawing = steps.begin(EVALUATING).parts([3, 1])
@@ -100,7 +100,7 @@ def _provenance(task: Task, recipe: Recipe, background_count: int) -> dict[str, 
 
 
 def _describe(task: Task, recipe: Recipe) -> str:
-    """With the curriculum's arrays, everything that decides the weights."""
+    """With the training_data's arrays, everything that decides the weights."""
     return f"{recipe.seed} {task.settings!r} {task.scheme!r} {task.mean_shape.tolist()}"
 
 

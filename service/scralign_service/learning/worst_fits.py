@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from scralign._drawing import AMBER, GREEN, draw_points
+from scralign._media.drawing import AMBER, GREEN, draw_points
 from scralign_service.learning.arrays import Bytes, as_points
 from scralign_service.learning.data.sheet import TILES, assemble, caption, cut_tile
 from scralign_service.learning.evaluation import Evaluation

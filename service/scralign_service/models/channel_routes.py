@@ -5,7 +5,9 @@ from fastapi import APIRouter, Request
 from sqlalchemy import select
 
 from scralign_service.auth.permissions import Admin, AnyToken, Reader
-from scralign_service.dependencies import Transaction
+from scralign_service.http.dependencies import Transaction
+from scralign_service.http.paging import Paging, paginate
+from scralign_service.http.schemas import ChannelName, Name
 from scralign_service.models import channels, releases
 from scralign_service.models.schemas import (
     ChannelList,
@@ -20,8 +22,6 @@ from scralign_service.models.schemas import (
 )
 from scralign_service.models.tables import Channel, ChannelEvent
 from scralign_service.models.versions import get_model
-from scralign_service.paging import Paging, paginate
-from scralign_service.schemas import ChannelName, Name
 
 router = APIRouter(tags=["channels"])
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
-from scralign_service.database import lock, now
 from scralign_service.errors import ConflictError, MissingError
 from scralign_service.models.tables import Action, Channel, ChannelEvent, Model, Version
 from scralign_service.models.versions import (
@@ -16,6 +15,7 @@ from scralign_service.models.versions import (
     next_sequence,
     raise_sequences,
 )
+from scralign_service.store.database import lock, now
 
 LATEST_CHANNEL = "latest"
 # For this long after a halt, whoever rolls back is taken to mean the halted version.

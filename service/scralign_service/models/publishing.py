@@ -8,8 +8,6 @@ from sqlalchemy.orm import Session
 
 from scralign import Aligner, ModelError
 from scralign._protocol import STABLE_CHANNEL
-from scralign_service.backend import Backend
-from scralign_service.database import upsert
 from scralign_service.errors import InvalidError
 from scralign_service.learning import TrainedModel
 from scralign_service.models.channels import promote
@@ -17,6 +15,8 @@ from scralign_service.models.metadata import read_metadata
 from scralign_service.models.purging import keep_files
 from scralign_service.models.tables import Model, Version
 from scralign_service.models.versions import live_versions, lock_model, next_sequence
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import upsert
 
 
 class StoredModel(TypedDict):

@@ -5,10 +5,10 @@ from datetime import timedelta
 from sqlalchemy import exists, or_, select, update
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock, now
 from scralign_service.models.tables import Version
-from scralign_service.storage import Kind, Storage
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock, now
+from scralign_service.store.storage import Kind, Storage
 
 # Downloads and backups that began before the deletion have this long to finish.
 GRACE = timedelta(hours=1)

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints
 
 from scralign._protocol import INSTALLATION_PATTERN
+from scralign_service.http.paging import Page
+from scralign_service.http.schemas import RequestBody, VersionNumber, View
 from scralign_service.models.tables import Action, Channel
-from scralign_service.paging import Page
-from scralign_service.schemas import RequestBody, VersionNumber, View
 
 Installation = Annotated[str, StringConstraints(pattern=f"^({INSTALLATION_PATTERN})?$")]
 Reason = Annotated[str, StringConstraints(max_length=1000, pattern=r"^[^\x00]*$")]

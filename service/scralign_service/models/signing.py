@@ -6,10 +6,10 @@ import secrets
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from scralign._protocol import signed_message
-from scralign_service.backend import Backend
-from scralign_service.database import upsert
 from scralign_service.models.schemas import ReleaseView
 from scralign_service.models.tables import SigningKey
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import upsert
 
 
 class Signer:

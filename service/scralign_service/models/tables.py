@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, func, select
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
-from scralign_service.database import Table, now
+from scralign_service.store.database import Table, now
 
 
 class Version(Table):

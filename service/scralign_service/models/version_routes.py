@@ -6,10 +6,12 @@ from fastapi.concurrency import run_in_threadpool
 from scralign._protocol import MAX_MODEL_BYTES
 from scralign_service.auth.permissions import Admin, AnyToken, Reader
 from scralign_service.auth.tables import Scope
-from scralign_service.body_limit import allow_body
-from scralign_service.dependencies import CurrentBackend, Transaction
-from scralign_service.downloads import send_file
 from scralign_service.errors import InvalidError, MissingError
+from scralign_service.http.body_limit import allow_body
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.downloads import send_file
+from scralign_service.http.paging import Paging, paginate
+from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models import publishing, versions
 from scralign_service.models.releases import get_pullable_version
 from scralign_service.models.schemas import (
@@ -23,8 +25,6 @@ from scralign_service.models.schemas import (
     VersionView,
 )
 from scralign_service.models.tables import Model, Version
-from scralign_service.paging import Paging, paginate
-from scralign_service.schemas import Name, VersionNumber
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 

@@ -5,10 +5,10 @@ import time
 from sqlalchemy import BigInteger, Select, Update, case, literal, or_, select, update
 from sqlalchemy.orm import Session
 
-from scralign_service.database import lock
 from scralign_service.errors import ConflictError, MissingError
 from scralign_service.models.purging import discard
 from scralign_service.models.tables import Channel, Model, Version
+from scralign_service.store.database import lock
 
 
 def live_models() -> Select[Model]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from scralign_service.database import Table, upsert
+from scralign_service.store.database import Table, upsert
 
 # Building a statement takes longer than running it.
 _STATEMENTS: dict[tuple[str, type[Table]], sa.Insert] = {}

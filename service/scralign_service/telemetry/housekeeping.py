@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from sqlalchemy import func, select
 
 from scralign_service import background
-from scralign_service.backend import Backend
+from scralign_service.store.backend import Backend
 from scralign_service.telemetry.flags import halt_flagged_rollouts
 from scralign_service.telemetry.intake import Intake, Writer
 from scralign_service.telemetry.retention import Change, overdue_changes, read_column

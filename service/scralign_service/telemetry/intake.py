@@ -8,9 +8,9 @@ from typing import TypeVar
 from prometheus_client import Counter
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
-from scralign_service.database import lock
 from scralign_service.errors import TooFrequentError
+from scralign_service.store.backend import Backend
+from scralign_service.store.database import lock
 from scralign_service.telemetry.recording import Outcome, record
 from scralign_service.telemetry.screening import Reading
 from scralign_service.telemetry.tables import LOCK

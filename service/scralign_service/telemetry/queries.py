@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import Select, func, select, union_all
 from sqlalchemy.orm import Session
 
-from scralign_service.database import BULKY
 from scralign_service.models.tables import Version
 from scralign_service.models.versions import get_model
+from scralign_service.store.database import BULKY
 from scralign_service.telemetry.figures import figures, stage_percentiles
 from scralign_service.telemetry.rollups import ONE_DEVICE
 from scralign_service.telemetry.schemas import (

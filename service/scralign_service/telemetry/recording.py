@@ -12,9 +12,9 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.orm import Session
 
-from scralign_service.database import now
 from scralign_service.models.tables import Version
 from scralign_service.settings import Settings
+from scralign_service.store.database import now
 from scralign_service.telemetry.bulk import put_rows
 from scralign_service.telemetry.device_memory import DeviceMemory
 from scralign_service.telemetry.screening import Reading

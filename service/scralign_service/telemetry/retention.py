@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Select, and_, delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from scralign_service.backend import Backend
 from scralign_service.models.tables import Version
+from scralign_service.store.backend import Backend
 from scralign_service.telemetry.queries import select_series
 from scralign_service.telemetry.rollups import SlotKey, add_to_slots, roll_up
 from scralign_service.telemetry.schemas import Selection

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import Connection, delete, select
 from sqlalchemy.orm import Session
 
-from scralign_service.database import BULKY
+from scralign_service.store.database import BULKY
 from scralign_service.telemetry.bulk import put_rows
 from scralign_service.telemetry.tables import Arrival, Slot
 from scralign_service.telemetry.tally import Count, Tally

@@ -5,10 +5,10 @@ from fastapi import APIRouter, Header, Query, Request, Response
 
 from scralign._protocol import SENT_AT_HEADER
 from scralign_service.auth.permissions import Admin, AdminOrDevice, Reader
-from scralign_service.dependencies import CurrentBackend, Transaction
 from scralign_service.errors import MissingError
+from scralign_service.http.dependencies import CurrentBackend, Transaction
+from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.versions import get_model
-from scralign_service.schemas import Name, VersionNumber
 from scralign_service.telemetry import devices, export, housekeeping
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.intake import Intake

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from scralign._protocol import INSTALLATION_PATTERN, MAX_LABEL_LENGTH
-from scralign_service.schemas import Name, RequestBody, VersionNumber, View
+from scralign_service.http.schemas import Name, RequestBody, VersionNumber, View
 from scralign_service.telemetry.tally import BUCKET_COUNT
 from scralign_service.telemetry.windows import WindowName
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from sqlalchemy import BigInteger, Double, ForeignKey, Integer, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from scralign_service.database import Table, now
+from scralign_service.store.database import Table, now
 
 # Every change to these tables holds this lock, as most depend on what they read.
 LOCK = "telemetry"

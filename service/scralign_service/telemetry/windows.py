@@ -5,7 +5,7 @@ So a query reads at most 60 rows for a series, and a series never has more than 
 
 from typing import Literal, NamedTuple
 
-from scralign_service.database import now
+from scralign_service.store.database import now
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from scralign._orientation import Size
+from scralign._media.orientation import Size
 from scralign_service.learning.data.dataset import Box, Points
 from scralign_service.learning.data.problems import Place
 

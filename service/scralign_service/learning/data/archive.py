@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import IO, cast
 
-from scralign._folders import is_hidden
+from scralign._media.folders import is_hidden
 from scralign_service.learning.errors import DataError
 
 MAX_FOLDER_DEPTH = 16

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from scralign._folders import is_image
+from scralign._media.folders import is_image
 from scralign._wording import counted
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.box_table import BOX_FILE, BoxRow, parse_box_table

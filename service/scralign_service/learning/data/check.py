@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
-from scralign._folders import IMAGE_SUFFIXES
+from scralign._media.folders import IMAGE_SUFFIXES
 from scralign_service.learning.data.dataset import Dataset
 from scralign_service.learning.data.pictures import OnProgress
 from scralign_service.learning.data.problems import Problem

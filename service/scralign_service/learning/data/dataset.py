@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scralign import InputError
-from scralign._images import read_image
-from scralign._orientation import Size
+from scralign._media.images import read_image
+from scralign._media.orientation import Size
 from scralign_service.learning.data.problems import Problem
 from scralign_service.learning.data.video import read_frame
 from scralign_service.learning.errors import DataError

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from scralign import InputError
-from scralign._folders import (
+from scralign._media.folders import (
     VIDEO_SUFFIXES,
     ImageIndex,
     decode_text,

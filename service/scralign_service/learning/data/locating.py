@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from scralign._folders import IMAGE_SUFFIXES, fold, is_image, pts_stems
+from scralign._media.folders import IMAGE_SUFFIXES, fold, is_image, pts_stems
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.folder import Folder, path_parts
 from scralign_service.learning.data.problems import FaultError, quote

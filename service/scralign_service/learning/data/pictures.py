@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from scralign import InputError
-from scralign._image_header import Header, ImageTooLargeError, read_header
-from scralign._images import fingerprint_image
+from scralign._media.image_header import Header, ImageTooLargeError, read_header
+from scralign._media.images import fingerprint_image
 from scralign._parallel import run_ahead
 from scralign._wording import counted
 from scralign_service.learning.data.annotation import Annotation, Picture

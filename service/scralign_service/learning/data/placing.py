@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scralign._orientation import Size, turn_box, turn_points, turned_size
+from scralign._media.orientation import Size, turn_box, turn_points, turned_size
 from scralign_service.learning.arrays import Shapes
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.dataset import Points, span_of

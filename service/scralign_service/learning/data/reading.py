@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
-from scralign._folders import IMAGE_SUFFIXES, is_image
+from scralign._media.folders import IMAGE_SUFFIXES, is_image
 from scralign._wording import counted, printable
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.archive import unpack

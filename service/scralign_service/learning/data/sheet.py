@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scralign import InputError
-from scralign._drawing import AMBER, GREEN, draw_points
-from scralign._images import write_image
+from scralign._media.drawing import AMBER, GREEN, draw_points
+from scralign._media.images import write_image
 from scralign_service.learning.data.dataset import Dataset, Points, Sample, bounds_of, span_of
 
 Pixels = NDArray[np.uint8]

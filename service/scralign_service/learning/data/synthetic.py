@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scralign._images import write_image
-from scralign._label_formats import format_pts
+from scralign._labels.writers import format_pts
+from scralign._media.images import write_image
 from scralign_service.learning.data.box_table import BOX_COLUMNS, BOX_FILE
 
 Floats = NDArray[np.float64]

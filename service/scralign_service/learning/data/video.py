@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scralign import InputError
-from scralign._image_header import Header, check_size
+from scralign._media.image_header import Header, check_size
 
 _lock = threading.Lock()
 

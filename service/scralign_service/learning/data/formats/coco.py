@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scralign._orientation import Size
+from scralign._media.orientation import Size
 from scralign._wording import counted
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.coordinates import check_point_limit, hidden_by, to_shape

@@ -15,7 +15,7 @@ import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.sax import make_parser
 
-from scralign._orientation import Size
+from scralign._media.orientation import Size
 from scralign._wording import natural_key
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.coordinates import check_point_limit, parse_coordinate, to_shape

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scralign._folders import is_image
+from scralign._media.folders import is_image
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.coordinates import (
     hidden_by,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scralign._folders import is_image
+from scralign._media.folders import is_image
 from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.coordinates import (
     content_lines,

@@ -1,0 +1,134 @@
+#include "align/cascade.h"
+
+#include "telemetry/stopwatch.h"
+
+namespace scr {
+namespace {
+
+// Image pixels for each canvas pixel, and image coordinates, that the warp's integers can hold.
+constexpr float kMinStep = 1e-4f, kMaxStep = 2e4f, kMaxShift = 1e8f;
+
+constexpr float kLargestExponent = 20;
+
+// exp(x) as (1 + x / 1024)^1024, within 1% for |x| under 4.5. libm's differs between systems.
+float exponential(float x) {
+  float power = 1 + std::clamp(x, -kLargestExponent, kLargestExponent) / 1024;
+  for (int i = 0; i < 10; ++i) power *= power;
+  return power;
+}
+
+// Apart from the class, whose members a store of a byte might change, so that it is vectorised.
+void encode_offsets(const Point* shape, const Point* mean_shape, size_t count,
+                    Similarity box_to_canvas, float gain, uint8_t* code) {
+  const auto encode = [gain](float offset) {
+    return static_cast<uint8_t>(
+        std::min(std::max(offset * gain + 64.5f, 0.0f), float{kMaxActivation}));
+  };
+  for (size_t i = 0; i < count; ++i) {
+    const Point point = shape[i], mean = box_to_canvas(mean_shape[i]);
+    code[2 * i] = encode(point.x - mean.x);
+    code[2 * i + 1] = encode(point.y - mean.y);
+  }
+}
+
+int longest_side(const Model& model) {
+  int side = 0;
+  for (const Stage& stage : model.stages)
+    side = std::max({side, stage.view.width, stage.view.height});
+  return side;
+}
+
+// A large face is shrunk as it is read. With this many pixels left, no canvas loses by it.
+float fewest_box_pixels(const Model& model) {
+  float pixels = 128;
+  for (const Stage& stage : model.stages)
+    pixels = std::max(pixels, 1.15f * stage.view.box_to_canvas.a);
+  return pixels;
+}
+
+}  // namespace
+
+Cascade::Cascade(const Model& model, const Kernels& kernels)
+    : model_(model),
+      kernels_(kernels),
+      fewest_box_pixels_(fewest_box_pixels(model)),
+      canvas_(longest_side(model), kernels, model.feature, model.sign_table),
+      shape_(model.mean_shape),
+      canvas_shape_(model.mean_shape),
+      scratch_(model.stages),
+      expected_errors_(model.mean_shape.size()) {}
+
+void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
+  start(box_to_image);
+  resume(frame, 0);
+}
+
+void Cascade::resume(const Frame& frame, size_t first_stage) {
+  const Stopwatch stopwatch(busy_ns_);
+  confidence_logit_ = -kLargestExponent;
+  for (size_t index = first_stage; index < model_.stages.size(); ++index) {
+    const Stage& stage = model_.stages[index];
+    if (!stage.reuses_canvas &&
+        !look(frame, stage.view, index == first_stage ? Pixels::kNew : Pixels::kAsBefore))
+      return;
+    describe(stage);
+    regress(stage);
+  }
+}
+
+void Cascade::start(const Similarity& box_to_image) {
+  std::transform(model_.mean_shape.begin(), model_.mean_shape.end(), shape_.begin(), box_to_image);
+  std::fill(expected_errors_.begin(), expected_errors_.end(), box_to_image.scale());
+}
+
+float Cascade::confidence() const { return 1 / (1 + exponential(-confidence_logit_)); }
+
+Similarity Cascade::pose() const {
+  return fit_similarity(model_.mean_shape.data(), shape_.data(), model_.point_count());
+}
+
+bool Cascade::look(const Frame& frame, const View& view, Pixels pixels) {
+  const Similarity box_to_image = pose();
+  canvas_to_image_ = box_to_image.after(view.box_to_canvas.inverse());
+  const float step = canvas_to_image_.scale();
+  const Point shift = canvas_to_image_.shift;
+  if (!(step > kMinStep && step < kMaxStep && std::fabs(shift.x) + std::fabs(shift.y) < kMaxShift))
+    return false;
+  canvas_.draw(frame, pixels, canvas_to_image_, {box_to_image.scale() / fewest_box_pixels_, 2},
+               view.width, view.height);
+  return true;
+}
+
+void Cascade::describe(const Stage& stage) {
+  std::transform(shape_.begin(), shape_.end(), canvas_shape_.begin(), canvas_to_image_.inverse());
+  uint8_t* descriptor = scratch_.tape.data();
+  for (const Probe& probe : stage.probes) {
+    canvas_.describe(canvas_shape_[probe.point], static_cast<int>(probe.level), descriptor);
+    descriptor += kDescriptorBytes;
+  }
+  uint8_t* const code = scratch_.tape.data() + stage.shape_code;
+  encode_offsets(canvas_shape_.data(), model_.mean_shape.data(), shape_.size(),
+                 stage.view.box_to_canvas, stage.shape_gain, code);
+  // Blocks read the padding too, and another stage has used this part of the tape.
+  std::fill(code + 2 * shape_.size(), code + model_.shape_code_size(), 0);
+}
+
+void Cascade::regress(const Stage& stage) {
+  const float* const results = scratch_.run(stage.network, kernels_);
+  constexpr float kMaxMove = kMaxCanvasSide;
+  for (size_t i = 0; i < shape_.size(); ++i) {
+    shape_[i] = canvas_to_image_(
+        {canvas_shape_[i].x + std::clamp(results[2 * i], -kMaxMove, kMaxMove),
+         canvas_shape_[i].y + std::clamp(results[2 * i + 1], -kMaxMove, kMaxMove)});
+  }
+  if (stage.quality) judge(results + stage.quality);
+}
+
+void Cascade::judge(const float* quality) {
+  confidence_logit_ = quality[0];
+  const float step = canvas_to_image_.scale();
+  for (size_t i = 0; i < shape_.size(); ++i)
+    expected_errors_[i] = step * exponential(quality[1 + i]);
+}
+
+}  // namespace scr

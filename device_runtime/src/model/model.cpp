@@ -1,0 +1,277 @@
+#include "model/model.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "error.h"
+#include "model/checksum.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are read in place");
+
+namespace scr {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kHeaderBytes = 16;
+constexpr int kMaxSections = 64, kMaxProbes = 2048, kMaxBlocks = 4096;
+constexpr int kMaxTape = 1 << 20, kMaxResults = 4096;
+// 127 * 128 * 131072 still fits an int32 accumulator.
+constexpr int kMaxBlockInputs = 1 << 17;
+// Keeps every product in a stage finite.
+constexpr float kMaxMagnitude = 1e6f;
+
+[[noreturn]] void corrupt(const char* what) {
+  fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s", what);
+}
+
+// Reads fields in order, and refuses any that is out of range or past the end.
+class Reader {
+ public:
+  Reader(const uint8_t* begin, size_t size) : begin_(begin), size_(size) {}
+
+  size_t remaining() const { return size_ - position_; }
+
+  const uint8_t* bytes(size_t count) {
+    if (count > remaining()) corrupt("a section ends too early");
+    return begin_ + std::exchange(position_, position_ + count);
+  }
+
+  std::string_view text(size_t count) {
+    return {reinterpret_cast<const char*>(bytes(count)), count};
+  }
+
+  template <typename T>
+  T value() {
+    T result;
+    std::memcpy(&result, bytes(sizeof result), sizeof result);
+    return result;
+  }
+
+  int integer(const char* name, int low, int high, int step = 1) {
+    const int32_t result = value<int32_t>();
+    if (result < low || result > high || result % step != 0) {
+      fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s is %d, not %d to %d in steps of %d",
+           name, result, low, high, step);
+    }
+    return result;
+  }
+
+  float real(const char* name, float low = -kMaxMagnitude, float high = kMaxMagnitude) {
+    const float result = value<float>();
+    if (!(result >= low && result <= high)) {
+      fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s is %g, not %g to %g", name, result,
+           low, high);
+    }
+    return result;
+  }
+
+  const uint8_t* align() {
+    bytes((kAlignment - position_ % kAlignment) % kAlignment);
+    return begin_ + position_;
+  }
+
+ private:
+  const uint8_t* begin_;
+  size_t size_;
+  size_t position_ = 0;
+};
+
+void check_size(uintmax_t size) {
+  if (size > SCR_MAX_MODEL_BYTES) {
+    fail(SCR_ERROR_MODEL_CORRUPT, "not a scralign model: %ju bytes is past the limit of %d", size,
+         SCR_MAX_MODEL_BYTES);
+  }
+}
+
+void check_header(Reader& file) {
+  const size_t size = file.remaining();
+  if (size < 4 || file.text(4) != "SCRM") {
+    fail(SCR_ERROR_MODEL_CORRUPT, "not a scralign model: it does not begin with \"SCRM\"");
+  }
+  if (size < kHeaderBytes) fail(SCR_ERROR_MODEL_CORRUPT, "the model is truncated in its header");
+  const auto version = file.value<uint32_t>();
+  if (version > kFormatVersion) {
+    fail(SCR_ERROR_MODEL_TOO_NEW,
+         "the model has format version %u, newer than this runtime's %u: upgrade scralign", version,
+         kFormatVersion);
+  }
+  if (version == 0) corrupt("its format version is 0");
+  const auto stated_size = file.value<uint32_t>();
+  if (size != stated_size) {
+    fail(SCR_ERROR_MODEL_CORRUPT, "the model is %s: it has %zu bytes and should have %u",
+         size < stated_size ? "truncated" : "corrupt", size, stated_size);
+  }
+  const auto checksum = file.value<uint32_t>();
+  if (checksum != crc32(file.bytes(0), file.remaining())) corrupt("its checksum does not match");
+}
+
+void read_cascade(Reader section, Model& model) {
+  if (!model.mean_shape.empty()) corrupt("it has two cascades");
+  model.feature = static_cast<Feature>(
+      section.integer("the feature kind", 0, static_cast<int>(Feature::kBasift)));
+  model.mean_shape.resize(section.integer("the point count", kMinPoints, kMaxPoints));
+  for (Point& point : model.mean_shape) {
+    point.x = section.real("a mean point", -100, 100);
+    point.y = section.real("a mean point", -100, 100);
+  }
+}
+
+void read_sign_table(Reader section, Model& model) {
+  model.sign_table = section.bytes(kSignTableBytes);
+  if (*std::max_element(model.sign_table, model.sign_table + kSignTableBytes) > 2) {
+    corrupt("the BASIFT table holds something other than signs");
+  }
+}
+
+View read_view(Reader& section) {
+  View view;
+  // Multiples of 8 leave an even size at the coarsest level.
+  view.width = section.integer("a canvas width", 16, kMaxCanvasSide, 8);
+  view.height = section.integer("a canvas height", 16, kMaxCanvasSide, 8);
+  view.box_to_canvas.a = section.real("a canvas scale", 1, 1e4f);
+  view.box_to_canvas.b = 0;
+  view.box_to_canvas.shift.x = section.real("a canvas origin");
+  view.box_to_canvas.shift.y = section.real("a canvas origin");
+  return view;
+}
+
+Probe read_probe(Reader& section, const Model& model, const View& view) {
+  Probe probe;
+  probe.point = section.integer("a probe's point", 0, model.point_count() - 1);
+  probe.level = section.integer("a probe's level", 0, kLevels - 1);
+  if (model.feature != Feature::kGradient &&
+      std::min(view.width, view.height) >> probe.level < kSiftWindow) {
+    corrupt("a canvas is smaller than its descriptors");
+  }
+  return probe;
+}
+
+Block read_block(Reader& section, const Network& network) {
+  Block block{};
+  block.is_final = section.integer("a block's kind", 0, 1);
+  block.input = section.integer("a block's input", 0, network.tape_size);
+  block.input_count = section.integer(
+      "a block's input count", 16, std::min(kMaxBlockInputs, network.tape_size - block.input), 16);
+  const int room = block.is_final ? network.result_count : network.tape_size;
+  block.output = section.integer("a block's output", 0, room);
+  block.output_count =
+      section.integer("a block's output count", kPanelWidth, room - block.output, kPanelWidth);
+  return block;
+}
+
+void read_panels(Reader& section, Block& block) {
+  block.panels = section.align();
+  for (int output = 0; output < block.output_count; output += kPanelWidth) {
+    section.bytes(static_cast<size_t>(block.input_count) * kPanelWidth);
+    for (int i = 0; i < 2 * kPanelWidth; ++i) section.real("a scale or bias");
+  }
+}
+
+Network read_network(Reader& section, int descriptors, int results) {
+  Network network;
+  network.tape_size = section.integer("a tape size", descriptors * kDescriptorBytes, kMaxTape);
+  network.result_count = section.integer("a result count", results, kMaxResults);
+  network.blocks.resize(section.integer("a block count", 0, kMaxBlocks));
+  for (Block& block : network.blocks) block = read_block(section, network);
+  for (Block& block : network.blocks) read_panels(section, block);
+  section.align();
+  return network;
+}
+
+void read_stage(Reader section, Model& model) {
+  if (model.mean_shape.empty()) corrupt("a stage comes before the cascade's section");
+  const int points = model.point_count();
+  Stage stage;
+  stage.reuses_canvas = section.integer("a stage's canvas flag", 0, model.stages.empty() ? 0 : 1);
+  stage.view = stage.reuses_canvas ? model.stages.back().view : read_view(section);
+  const int probes = section.integer("a probe count", 1, kMaxProbes);
+  stage.shape_code = section.integer("a shape code's offset", probes * kDescriptorBytes, kMaxTape);
+  stage.shape_gain = section.real("a shape gain");
+  stage.quality = section.integer("a quality offset", 0, kMaxResults);
+  for (int i = 0; i < probes; ++i) stage.probes.push_back(read_probe(section, model, stage.view));
+  stage.network = read_network(section, probes, std::max(2 * points, stage.quality + 1 + points));
+  if (stage.shape_code + model.shape_code_size() > stage.network.tape_size)
+    corrupt("a shape code is off its tape");
+  model.stages.push_back(std::move(stage));
+}
+
+void read_detector(Reader section, Detector& detector) {
+  detector.box_pixels = section.real("the detector's box", 8, 64);
+  detector.stride = section.integer("the detector's stride", 1, 8);
+  detector.threshold = section.real("the detector's threshold");
+  detector.tiers.assign(section.integer("the detector's tier count", 1, 4), {});
+  for (Tier& tier : detector.tiers) {
+    tier.threshold = section.real("a tier's threshold");
+    const int probes = section.integer("a tier's probe count", 1, 64);
+    for (int i = 0; i < probes; ++i) {
+      const float x = section.real("a tier's probe", -kMaxTierReach, kMaxTierReach);
+      tier.probes.push_back({x, section.real("a tier's probe", -kMaxTierReach, kMaxTierReach)});
+    }
+    tier.network = read_network(section, probes, 4);
+  }
+}
+
+std::vector<float> read_known_answer(Reader section) {
+  std::vector<float> answer;
+  while (section.remaining()) answer.push_back(section.value<float>());
+  return answer;
+}
+
+Model parse(Buffer bytes, size_t size) {
+  Model model;
+  model.file = std::move(bytes);
+  Reader file(model.file.data(), size);
+  check_header(file);
+  const int end = static_cast<int>(size);
+  for (int count = file.integer("the section count", 1, kMaxSections); count > 0; --count) {
+    const std::string_view tag = file.text(4);
+    const int offset = file.integer("a section's offset", 0, end, kAlignment);
+    const int length = file.integer("a section's size", 0, end - offset);
+    Reader section(model.file.data() + offset, length);
+    // Other tags are skipped: they are additions that alignment does not depend on.
+    if (tag == "META") model.metadata = section.text(length);
+    if (tag == "CASC") read_cascade(section, model);
+    if (tag == "SIGN") read_sign_table(section, model);
+    if (tag == "STAG") read_stage(section, model);
+    if (tag == "DETC") read_detector(section, model.detector);
+    if (tag == "KNOW") model.known_answer = read_known_answer(section);
+  }
+  if (model.stages.empty()) corrupt("it has no stages");
+  if (model.feature == Feature::kBasift && !model.sign_table) corrupt("it has no BASIFT table");
+  return model;
+}
+
+}  // namespace
+
+Model read_model(const void* bytes, size_t size) {
+  check_size(size);
+  Buffer copy(size);
+  std::copy_n(static_cast<const uint8_t*>(bytes), size, copy.data());
+  return parse(std::move(copy), size);
+}
+
+Model read_model_file(const char* path) {
+  const auto refuse = [](const char* cause) {
+    fail(SCR_ERROR_FILE, "the model cannot be read: %s", cause);
+  };
+  std::error_code problem;
+  const uintmax_t size = std::filesystem::file_size(path, problem);
+  if (problem) refuse(problem.message().c_str());
+  check_size(size);
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path, "rb"), close);
+  if (!file) refuse(std::strerror(errno));
+  Buffer bytes(size);
+  const size_t read = size ? std::fread(bytes.data(), 1, size, file.get()) : 0;
+  if (std::ferror(file.get())) refuse(std::strerror(errno));
+  return parse(std::move(bytes), read);
+}
+
+}  // namespace scr

@@ -1,0 +1,1 @@
+"""Image and video files, and drawing on them."""

@@ -1,1 +1,0 @@
-"""How timings and failures get from a device to the service."""

@@ -1,0 +1,162 @@
+"""`scralign train`, `scralign evaluate` and `scralign dataset check`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import scralign
+from scralign._cli import datasets
+from scralign._cli.recipes import (
+    AssignmentsOption,
+    PresetOption,
+    SchemeOption,
+    SettingsOption,
+    recipe_fields,
+)
+
+commands = typer.Typer()
+
+DataArgument = Annotated[Path, typer.Argument(help="A folder, an annotation file or a zip file.")]
+StrictOption = Annotated[
+    bool, typer.Option("--strict", help="Fail on any error or warning in the data.")
+]
+
+
+@commands.command()
+def train(
+    data: DataArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .scrm file to write.")],
+    preset: PresetOption = "default",
+    seed: int = 0,
+    settings: SettingsOption = None,
+    assignments: AssignmentsOption = None,
+    scheme: SchemeOption = None,
+    validation: Annotated[
+        Path | None, typer.Option(help="Faces to check on.", show_default="a part of DATA")
+    ] = None,
+    backgrounds: Annotated[
+        Path | None, typer.Option(help="A folder of images with no faces.")
+    ] = None,
+    checkpoints: Annotated[
+        Path | None, typer.Option(help="A folder for finished stages, from which a rerun goes on.")
+    ] = None,
+    strict: StrictOption = False,
+) -> None:
+    """Train a model. Its report and a picture of its worst fits are written beside it."""
+    from scralign._cli.progress import progress_bar
+    from scralign_service import learning
+    from scralign_service.cli.learning_output import (
+        describe_contents,
+        describe_errors,
+        tell_problems,
+    )
+    from scralign_service.learning.data import list_images, omissions, read_for_training
+    from scralign_service.learning.recipe import parse_recipe
+
+    recipe = parse_recipe(recipe_fields(preset, seed, settings, assignments, scheme))
+    # Checked now, since finding out after the training would lose it.
+    if output.is_dir() or not os.access(output.parent, os.W_OK):
+        raise scralign.InputError(f"{output}: is not a file in a folder that can be written")
+    scenes = list_images(backgrounds) if backgrounds else ()
+
+    with progress_bar() as show:
+        dataset, held_out = read_for_training(data, validation, lambda done: show(done, "Checking"))
+    print(f"Read {describe_contents(dataset)}")
+    tell_problems(dataset, strict)
+    if held_out:
+        print(
+            f"Validating on {describe_contents(held_out)}"
+            if validation
+            else "Validating on its valid part"
+        )
+        tell_problems(held_out, strict)
+    with progress_bar() as show:
+        trained = learning.train(
+            dataset,
+            recipe,
+            validation=held_out,
+            backgrounds=scenes,
+            on_progress=lambda progress: show(progress.fraction, progress.message),
+            checkpoints=checkpoints,
+        )
+    report, picture = (
+        output.with_name(f"{output.stem}.{end}") for end in ("report.json", "worst.jpg")
+    )
+    output.write_bytes(trained.model)
+    report.write_text(json.dumps(trained.report | omissions(dataset, held_out, most=None)) + "\n")
+    picture.write_bytes(trained.worst_fits)
+    print(f"Validation: {describe_errors(trained.report)}")
+    if trained.report["validation_split"] == "end of one video":
+        print("These are the last frames of the training video, so other videos will do worse")
+    print(f"Wrote {output} ({len(trained.model) / 1e6:.2f} MB), {report.name} and {picture.name}")
+
+
+@commands.command()
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A .scrm file.")],
+    data: DataArgument,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with the error curve.")
+    ] = False,
+    strict: StrictOption = False,
+) -> None:
+    """Measure a model's error on annotated images. Alignment starts from their boxes."""
+    from scralign._cli.progress import progress_bar
+    from scralign_service import learning
+    from scralign_service.cli.learning_output import describe_errors, errors_by_part, tell_problems
+    from scralign_service.learning.data import omissions, read_dataset
+
+    aligner = scralign.Aligner(model)
+    with progress_bar() as show:
+        dataset = read_dataset(data, lambda done: show(done, "Checking"))
+    tell_problems(dataset, strict)
+    with progress_bar() as show:
+        evaluation = learning.evaluate(aligner, dataset, lambda done: show(done, "Aligning"))
+    summary, parts = (
+        evaluation.summary() | omissions(dataset, most=None),
+        errors_by_part(evaluation),
+    )
+    if as_json:
+        print(json.dumps(summary | {"parts": parts}))
+        return
+    print(describe_errors(summary))
+    for part, figures in parts.items():
+        print("  {}: {faces} faces, NME {nme:.2f}%".format(part, **figures))
+
+
+@datasets.commands.command()
+def check(
+    data: DataArgument,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with every problem and note.")
+    ] = False,
+    strict: StrictOption = False,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(help="The contact sheet to write.", show_default="contact-sheet.jpg"),
+    ] = None,
+) -> None:
+    """Find the problems in a data set, and draw its points."""
+    from scralign._cli.progress import progress_bar
+    from scralign_service.cli.learning_output import print_report
+    from scralign_service.learning.data import check_dataset
+    from scralign_service.learning.data.sheet import SHEET_NAME, save_sheet
+
+    with progress_bar() as show:
+        report, picture = check_dataset(data, lambda done: show(done, "Checking"))
+    written = None
+    try:
+        written = save_sheet(picture, sheet or Path(SHEET_NAME)) if picture else None
+    except scralign.InputError as error:
+        # The report is worth having even in a folder that cannot be written.
+        print(f"error: {error}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(report.model_dump() | {"sheet": written and str(written)}))
+    else:
+        print_report(report, written)
+    has_failed = not report.faces or (strict and report.problems) or (sheet and not written)
+    raise typer.Exit(1 if has_failed else 0)

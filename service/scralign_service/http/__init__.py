@@ -1,0 +1,1 @@
+"""The server, and what the features' routes share."""

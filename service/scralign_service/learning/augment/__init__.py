@@ -1,0 +1,1 @@
+"""Varied views of the training faces."""

@@ -1,0 +1,1 @@
+"""The aligner's stages and heads."""

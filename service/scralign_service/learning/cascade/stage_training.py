@@ -1,0 +1,49 @@
+"""Fits one more stage onto a cascade."""
+
+import math
+
+from scralign_service.learning.arrays import Random
+from scralign_service.learning.augment.sampling import prefetched
+from scralign_service.learning.cascade.stage_samples import LESSON_SIZE, StageSamples
+from scralign_service.learning.export.model_file import Model
+from scralign_service.learning.network.descent import descend
+from scralign_service.learning.network.layers import Network
+from scralign_service.learning.network.quantisation import QuantisedBlock
+from scralign_service.learning.network.ridge import fit_ridge
+from scralign_service.learning.progress import Step
+from scralign_service.learning.samples.training_data import TrainingData
+
+_DROPOUT = 0.1
+# Least squares uses each sample fully, where a descent takes one small step for it.
+RIDGE_SAMPLE_SHARE = 0.2
+
+
+def train_stage(
+    model: Model,
+    training_data: TrainingData,
+    rng: Random,
+    step: Step,
+) -> tuple[list[QuantisedBlock], float]:
+    """Weights for the model's last stage, and the validation error after it from perturbed
+    starts."""
+    settings, layout = training_data.settings, model.stages[-1].layout
+    generator = StageSamples(training_data.sized_for(model, step), model, rng)
+    step.check_cancelled()
+    samples = training_data.sample_count(settings.stages[len(model.stages) - 1].effort)
+
+    if settings.regressor == "dense":
+        count = math.ceil(samples * RIDGE_SAMPLE_SHARE / LESSON_SIZE)
+        chunks = prefetched(generator.make, count, rng)
+        block, error = fit_ridge(
+            layout.wiring.final, chunks, count, generator.validation, generator.unit, step
+        )
+        return [block], error
+
+    count = math.ceil(samples / LESSON_SIZE)
+    typical = generator.make(rng).activations
+    dropout = 0 if settings.linear else _DROPOUT
+    network = Network(layout.wiring, typical, rng, linear=settings.linear, dropout=dropout)
+    step.check_cancelled()
+    chunks = prefetched(generator.make, count, rng)
+    error = descend(network, chunks, count, generator.validation, settings.learning_rate, step)
+    return network.quantised(typical, generator.unit), error

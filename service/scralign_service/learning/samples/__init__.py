@@ -1,0 +1,1 @@
+"""The faces and negatives that training draws on."""

@@ -1,0 +1,129 @@
+"""Pieces of photos with no face in them: what the detector and the confidence learn to reject."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
+from scralign_service.learning.augment.sampling import Sampler
+from scralign_service.learning.data import Sample
+from scralign_service.learning.data.dataset import read_annotated_image
+from scralign_service.learning.samples.crops import cut
+from scralign_service.learning.samples.faces import Faces
+
+SIDE = 160
+SMALLEST_BOX = 24
+_PIECES_OF_A_BACKGROUND, _MAX_BACKGROUNDS = 8, 512
+_PIECES_OF_AN_OWN_PHOTO, _MAX_OWN_PHOTOS = 2, 768
+
+
+@dataclass(frozen=True)
+class Negatives:
+    images: Bytes
+    """(N, SIDE, SIDE): pieces of the data set's own photos, labelled faces painted out; then
+    pieces of background photos."""
+    own_count: int
+
+    @property
+    def backgrounds(self) -> Bytes:
+        return self.images[self.own_count :]
+
+    def without(self, faces: Floats) -> Self:
+        """With these painted out. Each row is an image's index, then left, top, right, bottom."""
+        images = self.images.copy()
+        for face in faces:
+            _paint_out(images[int(face[0])], face[1:])
+        return replace(self, images=images)
+
+    def draw(self, count: int, rng: Random) -> Bytes:
+        """Half of them mirrored, and a quarter on their side."""
+        scenes = self.images[rng.integers(len(self.images), size=count)]
+        for index, scene in enumerate(scenes):
+            if index % 8 < 2:
+                cv2.transpose(scene, scene)
+            if index % 2:
+                cv2.flip(scene, 1, scene)
+        return scenes
+
+    @staticmethod
+    def windows(scenes: Bytes, count: int, scanner: Sampler | None, rng: Random) -> Shapes:
+        """(N, count, 2) random poses, three quarters replaced by the scanner's best candidates."""
+        size = (len(scenes), count)
+        # As in a scan, there are fewer large windows in proportion to their area.
+        sides = np.minimum(SMALLEST_BOX * 1.2 / np.sqrt(1 - rng.random(size)), SIDE)
+        centres = rng.uniform(0.1, 0.9, size) + 1j * rng.uniform(0.1, 0.9, size)
+        poses = np.stack([sides, SIDE * centres], -1).astype(np.complex64)
+        if scanner:
+            hard = poses[:, count // 4 :].copy()
+            scanner.scan(scenes, SMALLEST_BOX, hard)
+            poses[:, count // 4 :] = hard
+        return poses
+
+
+def _paint_out(image: Bytes, box: Floats) -> None:
+    left, top, right, bottom = np.maximum(box, 0).astype(int)
+    region = image[top : bottom + 1, left : right + 1]
+    if region.size:
+        region[:] = region.mean()
+
+
+def _without_faces(photo: Faces) -> Bytes:
+    image = photo.samples[0].read_image(grey=True)
+    for extent in photo.extents:
+        _paint_out(image, extent)
+    return image
+
+
+@dataclass(frozen=True)
+class NegativeSource:
+    photos: Sequence[Faces]
+    """The faces in each of some of the data set's images."""
+    backgrounds: Sequence[Path]
+
+    @classmethod
+    def chosen(cls, faces: Faces, backgrounds: Sequence[Path], rng: Random) -> Self:
+        """No more photos than a negatives has room for. `backgrounds` are in a random order."""
+        by_image = defaultdict(list)
+        for row, sample in enumerate(faces.samples):
+            by_image[sample.image].append(row)
+        rows = list(by_image.values())
+        # In order, since going back in a video decodes it from its start.
+        taken = np.sort(rng.permutation(len(rows))[:_MAX_OWN_PHOTOS])
+        photos = [faces.select(np.array(rows[index])) for index in taken]
+        return cls(photos, backgrounds[:_MAX_BACKGROUNDS])
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [photo.samples[0] for photo in self.photos]
+
+
+def load_negatives(
+    source: NegativeSource, rng: Random, on_progress: Callable[[float], None]
+) -> Negatives:
+    photos = chain(
+        map(_without_faces, source.photos),
+        (read_annotated_image(path, "backgrounds", grey=True) for path in source.backgrounds),
+    )
+    own_counts = [_PIECES_OF_AN_OWN_PHOTO] * len(source.photos)
+    counts = own_counts + [_PIECES_OF_A_BACKGROUND] * len(source.backgrounds)
+    pieces = np.empty((sum(counts), SIDE, SIDE), np.uint8)
+    places = np.split(pieces, np.cumsum(counts)[:-1])
+    for number, (photo, outs) in enumerate(zip(photos, places, strict=True), 1):
+        for out in outs:
+            _cut_piece(photo, out, rng)
+        on_progress(number / len(counts))
+    return Negatives(pieces, sum(own_counts))
+
+
+def _cut_piece(photo: Bytes, out: Bytes, rng: Random) -> None:
+    height, width = photo.shape
+    shorter = min(height, width)
+    span = shorter * rng.uniform(min(1, SIDE / shorter) ** 0.5, 1) ** 2
+    corner = complex(rng.uniform(0, width - span), rng.uniform(0, height - span))
+    cut(photo, span / SIDE, corner, out)

@@ -1,0 +1,1 @@
+"""The state that all processes share: the database and the files."""
