@@ -26,7 +26,8 @@
  *   scr_aligner_free(aligner);
  *   scr_model_free(model);
  *
- * Structs that begin with `struct_size` may gain fields at their end. Set it to their sizeof.
+ * Structs that begin with `struct_size` may gain fields at their end. Set it to their sizeof:
+ * a program then keeps running with any later library.
  * Zero is the default of every optional field.
  */
 #ifndef SCRALIGN_H_
@@ -228,6 +229,7 @@ typedef struct scr_report {
   uint64_t faces_lost; /* by a tracker */
   double confidence_sum;
   uint64_t load_ns; /* the model's loading time, in the first report of it that has a frame */
+  uint64_t frames_with_face;
 } scr_report;
 
 /* Adds the aligner's records to `report`, which starts zeroed, and clears the aligner's. */
@@ -242,8 +244,9 @@ typedef struct scr_batch_labels {
   const char* installation; /* 32 random hexadecimal digits, kept for as long as the app is */
   const char* os;
   const char* thermal_state; /* "nominal", "fair", "serious" or "critical" */
-  const char* failure; /* why this version was dropped: "download", "load" or "incompatible" */
-  int32_t simulated;   /* an emulator, a simulator or made-up figures */
+  const char* failure;     /* why this version was dropped: "download", "load" or "incompatible" */
+  int32_t simulated;       /* an emulator, a simulator or made-up figures */
+  const char* device_name; /* what people call this one device */
 } scr_batch_labels;
 
 /* Writes the JSON that the service's POST /v1/telemetry takes, with a fresh id and the time.

@@ -1,9 +1,9 @@
-#include <exception>
 #include <memory>
 
 #include "error.h"
 #include "model/known_answer.h"
 #include "scralign.h"
+#include "structs.h"
 #include "telemetry/batch.h"
 #include "telemetry/recorder.h"
 #include "telemetry/stopwatch.h"
@@ -43,41 +43,7 @@ struct scr_tracker {
 
 namespace {
 
-thread_local scr::Error last_error;
-
-template <typename Work>
-scr_status guarded(Work work) noexcept {
-  try {
-    work();
-    return SCR_OK;
-  } catch (const scr::Error& error) {
-    last_error = error;
-  } catch (const std::exception&) {
-    // The standard library is only asked for memory.
-    last_error = {SCR_ERROR_MEMORY, "out of memory"};
-  }
-  return last_error.status;
-}
-
-template <typename T>
-T& required(T* pointer, const char* name) {
-  if (!pointer) scr::fail(SCR_ERROR_ARGUMENT, "`%s` is NULL", name);
-  return *pointer;
-}
-
-template <typename T>
-T& required_struct(T* pointer, const char* name) {
-  if (required(pointer, name).struct_size < sizeof(T)) {
-    scr::fail(SCR_ERROR_ARGUMENT, "`%s` has a struct_size of %zu; set it to the struct's sizeof",
-              name, pointer->struct_size);
-  }
-  return *pointer;
-}
-
-template <typename T>
-T optional_struct(const T* pointer) {
-  return pointer ? required_struct(pointer, "options") : T{};
-}
+using scr::guarded, scr::read_options, scr::read_struct, scr::required, scr::write_struct;
 
 void require_detector(const scr::Model& model) {
   if (model.detector.tiers.empty()) {
@@ -93,7 +59,7 @@ scr_status run_frame(scr_aligner* aligner, const scr_image* image, Work work) {
   return guarded([&] {
     const uint64_t began_ns = scr::steady_ns();
     required(aligner, "aligner").faces.clear();
-    const scr::FrameEvents events = work(scr::Picture(required_struct(image, "image")));
+    const scr::FrameEvents events = work(scr::Picture(read_struct(image, "image")));
     aligner->recorder.record(began_ns, scr::steady_ns(), aligner->cascade.take_busy_ns(), events,
                              aligner->faces.faces());
   });
@@ -117,7 +83,7 @@ scr_status load_model(scr_model** model, Read read) {
 
 }  // namespace
 
-const char* scr_last_error(void) { return last_error.message; }
+const char* scr_last_error(void) { return scr::last_error.message; }
 
 const char* scr_version(void) { return SCR_VERSION; }
 
@@ -157,12 +123,12 @@ void scr_aligner_free(scr_aligner* aligner) { delete aligner; }
 scr_status scr_align(scr_aligner* aligner, const scr_image* image, scr_box box,
                      const scr_align_options* options, scr_face* face) {
   return run_frame(aligner, image, [&](const scr::Picture& picture) {
-    required_struct(face, "face");
+    scr::shared_size(face, "face");
     scr::Cascade& cascade = aligner->cascade;
-    cascade.align(picture.frame(), picture.pose_of(box, optional_struct(options).roll_degrees));
+    cascade.align(picture.frame(), picture.pose_of(box, read_options(options).roll_degrees));
     aligner->faces.add(picture, cascade.shape(), cascade.expected_errors(), cascade.confidence(),
                        box);
-    *face = aligner->faces.faces().front();
+    write_struct(aligner->faces.faces().front(), face, "face");
     return scr::FrameEvents{};
   });
 }
@@ -172,8 +138,7 @@ scr_status scr_find(scr_aligner* aligner, const scr_image* image, const scr_find
   return run_frame(aligner, image, [&](const scr::Picture& picture) {
     required(count, "count") = 0;
     require_detector(*aligner->model);
-    aligner->finder.find(picture, optional_struct(options).min_size, aligner->cascade,
-                         aligner->faces);
+    aligner->finder.find(picture, read_options(options).min_size, aligner->cascade, aligner->faces);
     *count = face_count(*aligner);
     return scr::FrameEvents{true, 0};
   });
@@ -184,7 +149,7 @@ scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, scr_face*
     const int32_t count = face_count(required(aligner, "aligner"));
     if (index < 0 || index >= count)
       scr::fail(SCR_ERROR_ARGUMENT, "there is no face %d among %d", index, count);
-    required_struct(face, "face") = aligner->faces.faces()[index];
+    write_struct(aligner->faces.faces()[index], face, "face");
   });
 }
 
@@ -195,7 +160,7 @@ scr_status scr_tracker_create(const scr_model* model, const scr_tracker_options*
     require_detector(*required(model, "model").shared);
     *tracker = new scr_tracker{model->shared,
                                std::make_unique<scr::Tracker>(*model->shared, scr::chosen_kernels(),
-                                                              optional_struct(options))};
+                                                              read_options(options))};
   });
 }
 
@@ -224,8 +189,10 @@ void scr_aligner_take_timings(scr_aligner* aligner, scr_timings* timings) {
 
 scr_status scr_aligner_take_report(scr_aligner* aligner, scr_report* report) {
   return guarded([&] {
-    if (required(aligner, "aligner").recorder.move_into(required_struct(report, "report")))
-      report->load_ns += aligner->model->unreported_load_ns.take();
+    scr_report sum = read_struct(report, "report");
+    if (required(aligner, "aligner").recorder.move_into(sum))
+      sum.load_ns += aligner->model->unreported_load_ns.take();
+    write_struct(sum, report, "report");
   });
 }
 
@@ -234,7 +201,7 @@ scr_status scr_report_batch(const scr_report* report, const scr_batch_labels* la
   return guarded([&] {
     thread_local std::string batch;
     required(json, "json") = nullptr;
-    batch = scr::write_batch(required_struct(report, "report"), required_struct(labels, "labels"));
+    batch = scr::write_batch(read_struct(report, "report"), read_struct(labels, "labels"));
     if (!batch.empty()) *json = batch.c_str();
   });
 }

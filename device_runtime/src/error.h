@@ -2,6 +2,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <exception>
 
 #include "scralign.h"
 
@@ -21,6 +22,23 @@ struct Error {
   std::vsnprintf(error.message, sizeof error.message, format, arguments);
   va_end(arguments);
   throw error;
+}
+
+inline thread_local Error last_error;
+
+// The body of a C function.
+template <typename Work>
+scr_status guarded(Work work) noexcept {
+  try {
+    work();
+    return SCR_OK;
+  } catch (const Error& error) {
+    last_error = error;
+  } catch (const std::exception&) {
+    // The standard library is only asked for memory.
+    last_error = {SCR_ERROR_MEMORY, "out of memory"};
+  }
+  return last_error.status;
 }
 
 }  // namespace scr

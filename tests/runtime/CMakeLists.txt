@@ -19,6 +19,11 @@ add_program(c_api_test c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(c_api_test PRIVATE -Wno-missing-field-initializers)
 
+# The same program as it was built for the last release, whose structs are shorter.
+add_program(released_c_api_test c_api_test.c)
+target_include_directories(released_c_api_test BEFORE PRIVATE ../released/include-0.2.0)
+target_compile_options(released_c_api_test PRIVATE -Wno-missing-field-initializers)
+
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
   foreach(name fuzz_loader fuzz_frames)
     add_program(${name} ${name}.cpp)

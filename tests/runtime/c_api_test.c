@@ -71,7 +71,7 @@ int main(int count, char** arguments) {
 
   CHECK(count == 2);
   CHECK(scr_model_load_file("no such file", &model) == SCR_ERROR_FILE && !model);
-  CHECK(scr_model_load_buffer("SCRM\2\0\0\0........", 16, &model) == SCR_ERROR_MODEL_TOO_NEW);
+  CHECK(scr_model_load_buffer("SCRM\77\0\0\0........", 16, &model) == SCR_ERROR_MODEL_TOO_NEW);
   CHECK(scr_model_load_file(arguments[1], &model) == SCR_OK);
   CHECK(strstr(scr_model_metadata(model), "\"scheme\""));
   CHECK(scr_aligner_create(model, &aligner) == SCR_OK);

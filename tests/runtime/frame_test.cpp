@@ -92,7 +92,7 @@ void test_no_exception_escapes(const char* path, const scr_model* other, const s
   scr_report report{};
   report.struct_size = sizeof report;
   const scr_batch_labels labels{sizeof labels, "face",  1,      "board", nullptr,
-                                nullptr,       nullptr, "load", 0};
+                                nullptr,       nullptr, "load", 0,       nullptr};
   const char* json;
   check_survives_lack_of_memory([&] { return scr_model_load_file(path, &model); });
   check_survives_lack_of_memory([&] { return scr_aligner_create(model, &aligner); });

@@ -115,7 +115,8 @@ scr_status write_batch(Script& script, scr_aligner* aligner) {
   auto label = script.take<std::array<char, 8>>();
   label.back() = 0;
   const scr_batch_labels labels{
-      sizeof labels, "face", script.mostly(1), label.data(), nullptr, nullptr, nullptr, nullptr, 0};
+      sizeof labels, "face", script.mostly(1), label.data(), nullptr, nullptr, nullptr,
+      nullptr,       0,      nullptr};
   const char* json;
   return scr_report_batch(&report, &labels, &json);
 }

@@ -9,7 +9,13 @@ from scralign._aligner import BUNDLED_MODEL
 from tests.runtime.tiny_models import fuzzing_environment, tiny_model
 
 SANITIZERS = "-g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
-SELF_CHECKING = ["c_api_test", "frame_test", "loader_test", "random_frames_test"]
+SELF_CHECKING = [
+    "c_api_test",
+    "released_c_api_test",
+    "frame_test",
+    "loader_test",
+    "random_frames_test",
+]
 
 
 def run_self_checking(program, folder, portrait, emulator=()):
@@ -17,6 +23,7 @@ def run_self_checking(program, folder, portrait, emulator=()):
     (folder / "tiny.scrm").write_bytes(tiny_model())
     arguments = {
         "c_api_test": [BUNDLED_MODEL],
+        "released_c_api_test": [BUNDLED_MODEL],
         "frame_test": [BUNDLED_MODEL, folder / "photo"],
         "loader_test": [folder / "tiny.scrm", 11 if emulator else 1],
         "random_frames_test": [],
