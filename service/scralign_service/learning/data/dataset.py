@@ -28,7 +28,7 @@ class Sample:
     image: Path
     """Names the picture. For a video's frame, it is the video's path and then the frame's index."""
     points: Points
-    """(P, 2), in the pixels of `read_image`. A missing or hidden point is NaN."""
+    """(P, 2), in the pixels of `read_image`. A point with no position is NaN."""
     box: Box | None
     photo: str
     """Samples that share it belong on one side of a split."""
@@ -44,6 +44,10 @@ class Sample:
     """The kind of a warning that is best judged by eye."""
     storage: object = field(default=None, repr=False)
     """Keeps the files of an unpacked zip for as long as a sample needs them."""
+    depths: NDArray[np.float32] | None = None
+    """(P,), in image pixels, away from the camera. NaN for a point that has none."""
+    hidden: NDArray[np.bool_] | None = None
+    """(P,), or None where the labels say nothing of visibility. A hidden point keeps its place."""
 
     @property
     def start_box(self) -> Box:
