@@ -83,9 +83,8 @@ def test_a_batch_that_cannot_be_stored_is_not_acknowledged(start_server):
         ({"device_type": "x" * 65}, 422, "body.device_type"),
         ({"device_type": "two\nlines"}, 422, "body.device_type"),
         ({"installation": "my phone"}, 422, "body.installation"),
-        ({"failure": "boredom"}, 422, "body.failure"),
+        ({"device_name": ""}, 422, "body.device_name"),
         ({"confidence_sum": "NaN"}, 422, "body.confidence_sum"),
-        ({"pixels": [1]}, 422, "body.pixels"),
         ({"frame": None}, 422, "a frame histogram or a failure"),
         ({"frame": {"total_ns": 1, "buckets": {}}}, 422, "body.frame.buckets"),
         ({"frame": {"total_ns": 1, "buckets": {"576": 1}}}, 422, "less than 576"),
@@ -124,6 +123,15 @@ def test_a_batch_counts_and_needs_a_token_by_the_shortcut_or_not(
     assert "Scralign-Sent-At" in refusal(post(**{"Scralign-Sent-At": "noon"}), 422)
     assert [post().json()["duplicate"] for _ in range(2)] == [False, True]
     assert frames_by_type(api, model) == {"Pï": 1}
+
+
+def test_what_only_a_newer_device_knows_is_ignored_and_the_rest_counts(api, model):
+    newer = {"battery": {"level": 0.5}, "thermal_state": "molten", "failure": "boredom"}
+    newer |= {"frame": durations(1000) | {"max_ns": 1000}, "installation": installation()}
+    send(api, model, [1000], delivery={"gaps": 1, "total_ns": 10**8, "dropped": 2}, **newer)
+    [device] = read(api, "devices", model)["devices"]
+    assert (device["latest"]["frames"], device["latest"]["delivered_fps"]) == (1, 10)
+    assert device["thermal_state"] is device["last_failure"] is None
 
 
 def test_the_manual_lists_every_field_and_its_example_counts(api, model):

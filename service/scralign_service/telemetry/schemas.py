@@ -1,10 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
 from scralign._protocol import INSTALLATION_PATTERN, MAX_LABEL_LENGTH
-from scralign_service.http.schemas import Name, RequestBody, VersionNumber, View
+from scralign_service.http.schemas import Name, VersionNumber, View
 from scralign_service.telemetry.tally import BUCKET_COUNT
 from scralign_service.telemetry.windows import WindowName
 
@@ -21,21 +21,28 @@ BucketIndex = Annotated[int, Field(ge=0, lt=BUCKET_COUNT)]
 FrameCount = Annotated[int, Field(ge=1, le=MAX_BUCKET_FRAMES)]
 Unsigned = Annotated[int, Field(ge=0, lt=2**64)]
 FailureKind = Literal["download", "load", "incompatible"]
+ThermalState = Literal["nominal", "fair", "serious", "critical"]
 Split = Literal["device_type", "version", "both", "none"]
 Reason = Literal["slower", "loses_faces", "finds_fewer_faces", "fails_to_load"]
 
 
-class Durations(RequestBody):
+def _known(choices: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: value if value in get_args(choices) else None)
+
+
+class Durations(BaseModel):
     total_ns: Unsigned
     buckets: dict[BucketIndex, FrameCount] = Field(min_length=1)
 
 
-class Delivery(RequestBody):
+class Delivery(BaseModel):
     gaps: Unsigned
     total_ns: Unsigned
 
 
-class Batch(RequestBody):
+class Batch(BaseModel):
+    """Unknown fields and choices are ignored, since a device may be newer than the service."""
+
     id: Name
     model: Name
     version: VersionNumber
@@ -43,8 +50,9 @@ class Batch(RequestBody):
 
     device_type: Label
     installation: Installation | None = None
+    device_name: Label | None = None
     os: Label | None = None
-    thermal_state: Literal["nominal", "fair", "serious", "critical"] | None = None
+    thermal_state: Annotated[ThermalState | None, _known(ThermalState)] = None
     runtime_version: Label = "unknown"
     kernel_target: Label = "unknown"
     optimised: bool = True
@@ -55,10 +63,11 @@ class Batch(RequestBody):
     alignment: Durations | None = None
     delivery: Delivery | None = None
     faces: Unsigned | None = None
+    frames_with_face: Unsigned | None = None
     faces_lost: Unsigned = 0
     confidence_sum: float = Field(default=0, ge=0, allow_inf_nan=False)
     load_ns: Unsigned | None = None
-    failure: FailureKind | None = None
+    failure: Annotated[FailureKind | None, _known(FailureKind)] = None
 
     @model_validator(mode="after")
     def _reports_something(self) -> Self:
