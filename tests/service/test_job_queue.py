@@ -9,13 +9,13 @@ from scipy import stats
 
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError
-from scralign_service.jobs import leases, results
+from scralign_service.jobs import leases
 from scralign_service.jobs.comparison import mean_interval
 from scralign_service.jobs.schemas import JobRequest
-from scralign_service.jobs.service import cancel_job, get_job
+from scralign_service.jobs.service import cancel_job, get_job, publish_model
 from scralign_service.jobs.submission import submit_training
 from scralign_service.jobs.tables import Kind
-from scralign_service.jobs.takeover import Watch, worker_name
+from scralign_service.jobs.takeover import HeartbeatMonitor, worker_name
 from scralign_service.learning import train
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import live_versions
@@ -54,9 +54,9 @@ def change(backend, claimed, function, *arguments):
     return job
 
 
-def look(backend, watch, job):
+def poll(backend, monitor, job):
     with backend.sessions.begin() as session:
-        watch.look(session, ())
+        monitor.poll(session, ())
         return get_job(session, job.id)
 
 
@@ -78,7 +78,7 @@ def test_ten_jobs_finishing_together_get_ten_numbers(backend, trained):
         submit(backend)
     claimed = all_at_once(lambda _: claim(backend), range(10))
     assert sorted(job.id for job in claimed) == sorted(job.id for job in submitted)
-    finished = all_at_once(lambda job: change(backend, job, results.publish_model, stored), claimed)
+    finished = all_at_once(lambda job: change(backend, job, publish_model, stored), claimed)
     assert sorted(job.version for job in finished) == list(range(1, 11))
     with backend.sessions() as session:
         job_of = {each.version: each.job_id for each in session.scalars(live_versions("face"))}
@@ -101,25 +101,25 @@ def test_only_the_newest_attempt_can_finish_a_job_and_only_once(backend, trained
         cancel_job(session, cancelled.id)
     for late in (superseded, cancelled):
         with pytest.raises(leases.LeaseLostError):
-            change(backend, late, results.publish_model, stored)
-    assert change(backend, newest, results.publish_model, stored).version == 1
+            change(backend, late, publish_model, stored)
+    assert change(backend, newest, publish_model, stored).version == 1
     with pytest.raises(leases.LeaseLostError):
-        change(backend, newest, results.publish_model, stored)
+        change(backend, newest, publish_model, stored)
 
 
 def test_a_worker_is_given_up_only_after_unbroken_silence(backend):
     submit(backend)
-    job, watch = claim(backend, "slow"), Watch("other", max_silent_looks=3)
+    job, monitor = claim(backend, "slow"), HeartbeatMonitor("other", max_silent_polls=3)
     for _ in range(3):
         change(backend, job, lambda *_: None)
-        assert [look(backend, watch, job).state for _ in range(3)] == ["running"] * 3
-    assert look(backend, watch, job).message == "Waiting to resume: worker slow stopped answering"
+        assert [poll(backend, monitor, job).state for _ in range(3)] == ["running"] * 3
+    assert poll(backend, monitor, job).message == "Waiting to resume: worker slow stopped answering"
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_the_reason(backend):
     submit(backend)
     while claimed := claim(backend, "pi"):
-        job = look(backend, Watch("pi", max_silent_looks=1000), claimed)
+        job = poll(backend, HeartbeatMonitor("pi", max_silent_polls=1000), claimed)
     assert (job.state, job.attempt) == ("failed", leases.MAX_INTERRUPTIONS)
     assert "10 attempts that finished no stage: worker pi was killed" in job.error
 

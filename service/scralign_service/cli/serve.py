@@ -55,7 +55,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run the service's jobs, with the service's settings. Start as many as you like."""
-    from scralign_service.cli.worker import run_worker
+    from scralign_service.jobs.worker import run_worker
     from scralign_service.settings import load_settings
 
     run_worker(load_settings(data_dir=data_dir, worker_concurrency=concurrency))

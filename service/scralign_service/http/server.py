@@ -10,13 +10,13 @@ import tempfile
 from contextlib import ExitStack, suppress
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from scralign._protocol import LOOPBACK_HOSTS
 from scralign_service.app import create_app
 from scralign_service.auth.admin_token import admin_token_file
 from scralign_service.dashboard.service import PAGE_PATH, create_link
 from scralign_service.errors import StartupError
-from scralign_service.http.head_limit import HeadLimit
 from scralign_service.jobs.worker import Worker
 from scralign_service.logs import configure_logging
 from scralign_service.models.channels import renew_sequences
@@ -25,8 +25,29 @@ from scralign_service.store.backend import Backend, open_backend
 from scralign_service.store.scratch import claim_data_folder
 
 SHUTDOWN_SECONDS = 10
+MAX_HEAD_BYTES = 64 * 2**10
 
 logger = logging.getLogger(__name__)
+
+
+class HeadLimit(HttpToolsProtocol):
+    """Bounds a request's address and headers, which this parser would gather without end."""
+
+    _pending_bytes = 0
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        self._pending_bytes += len(data)
+        super().data_received(data)
+        if self._pending_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"the headers are over the limit of {MAX_HEAD_BYTES:,} bytes")
+
+    def on_headers_complete(self) -> None:
+        self._pending_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._pending_bytes = 0
+        super().on_body(body)
 
 
 class _Server(uvicorn.Server):

@@ -10,13 +10,13 @@ from typing import TypeVar
 from scralign import ScralignError
 from scralign_service.datasets.service import stream_archive
 from scralign_service.errors import RequestError
-from scralign_service.jobs import checkpoints, leases, results
-from scralign_service.jobs.child import CrashError, run_child
+from scralign_service.jobs import checkpoints, leases
+from scralign_service.jobs.child import run_child
 from scralign_service.jobs.heartbeat import Change, Heartbeat
 from scralign_service.jobs.leases import LeaseLostError
-from scralign_service.jobs.service import fail_job
+from scralign_service.jobs.service import fail_job, publish_model, record_evaluation
 from scralign_service.jobs.tables import Job, Kind
-from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
+from scralign_service.jobs.workspace import Checkpoint, CrashError, Note, Workspace
 from scralign_service.learning import Progress
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import get_version
@@ -63,9 +63,9 @@ class Attempt(threading.Thread):
             self._fetch_inputs(workspace)
             made = run_child(workspace, self._handle)
         if self.job.kind == Kind.EVALUATION:
-            return partial(results.record_evaluation, result=made)
-        stored = self._outlast_outage(partial(store_files, self._backend, made))
-        return partial(results.publish_model, stored=stored)
+            return partial(record_evaluation, result=made)
+        stored = self._retry_during_outage(partial(store_files, self._backend, made))
+        return partial(publish_model, stored=stored)
 
     def _change_for(self, error: Exception) -> Change:
         if isinstance(error, _StoppedError):
@@ -82,8 +82,8 @@ class Attempt(threading.Thread):
     def _fetch_inputs(self, workspace: Workspace) -> None:
         job, storage = self.job, self._backend.storage
         licences = {role: snapshot.licence for role, snapshot in job.snapshots.items()}
-        order = {"kind": job.kind, "recipe": job.recipe, "licences": licences}
-        workspace.order.write_text(json.dumps(order))
+        spec = {"kind": job.kind, "recipe": job.recipe, "licences": licences}
+        workspace.spec.write_text(json.dumps(spec))
         for role, snapshot in job.snapshots.items():
             with workspace.archive(role).open("wb") as file:
                 for chunk in stream_archive(storage, snapshot):
@@ -112,11 +112,11 @@ class Attempt(threading.Thread):
             self._heartbeat.log(f"{checkpoint.step} is not saved: {_outage_or_raise(error)}")
             return
         if is_new:
-            self._heartbeat.forgive_setbacks()
+            self._heartbeat.reset_retry_counts()
         self._heartbeat.log(f"{checkpoint.step} is saved")
 
     def _record(self, change: Change) -> None:
-        self._outlast_outage(partial(self._heartbeat.beat, change))
+        self._retry_during_outage(partial(self._heartbeat.beat, change))
 
     def _check_wanted(self) -> None:
         if self._heartbeat.lost:
@@ -124,7 +124,7 @@ class Attempt(threading.Thread):
         if self._stopping.is_set():
             raise _StoppedError
 
-    def _outlast_outage(self, action: Callable[[], T]) -> T:
+    def _retry_during_outage(self, action: Callable[[], T]) -> T:
         """For finished work, which is worth any wait."""
         while True:
             try:

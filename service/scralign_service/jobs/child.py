@@ -12,15 +12,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from scralign_service.jobs.workspace import Outcome, Workspace
+from scralign_service.jobs.workspace import CrashError, TaskResult, Workspace
 
 POLL_SECONDS = 0.2
 # Requests come first when the cores are all busy.
 NICENESS = 5
-
-
-class CrashError(Exception):
-    """The child process died without a word."""
 
 
 def run_child(workspace: Workspace, on_message: Callable[[object], None]) -> Any:
@@ -33,7 +29,7 @@ def run_child(workspace: Workspace, on_message: Callable[[object], None]) -> Any
         with theirs:
             child = _start(workspace, theirs)
         try:
-            while not isinstance(message := _receive(ours, child), Outcome):
+            while not isinstance(message := _receive(ours, child), TaskResult):
                 on_message(message)
         finally:
             child.kill()
@@ -83,7 +79,7 @@ def _run_as_child(workspace: Workspace) -> None:
     from scralign_service.jobs.tasks import run_task
 
     with suppress(ConnectionError):
-        pipe.send(Outcome(run_task(workspace, pipe)))
+        pipe.send(TaskResult(run_task(workspace, pipe)))
 
 
 if __name__ == "__main__":

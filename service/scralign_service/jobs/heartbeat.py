@@ -52,7 +52,7 @@ class Heartbeat:
     def log(self, text: str) -> None:
         self._lines.append((now(), text))
 
-    def forgive_setbacks(self) -> None:
+    def reset_retry_counts(self) -> None:
         self._stage_saved.set()
 
     def beat(self, change: Change | None = None) -> None:

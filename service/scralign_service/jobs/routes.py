@@ -4,13 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from prometheus_client import Gauge
+from sqlalchemy import func, select
 
 from scralign_service import background
 from scralign_service.auth.permissions import Admin, Reader
 from scralign_service.http.dependencies import CurrentBackend, Transaction
 from scralign_service.http.paging import Paging
 from scralign_service.http.schemas import Name
-from scralign_service.jobs import events, journal, metrics, service, submission
+from scralign_service.jobs import events, journal, service, submission
 from scralign_service.jobs.schemas import (
     CurvesView,
     EvaluationRequest,
@@ -20,13 +22,25 @@ from scralign_service.jobs.schemas import (
     LogView,
 )
 from scralign_service.jobs.tables import Job, Kind, State
+from scralign_service.store.backend import Backend
 
 MAX_LOG_LINES = 1000
+GAUGE_SECONDS = 5
+
+_JOBS = Gauge("scralign_jobs", "Jobs in the database.", ["kind", "state"])
+
+
+def count_jobs_by_state(backend: Backend) -> None:
+    query = select(Job.kind, Job.state, func.count()).group_by(Job.kind, Job.state)
+    with backend.sessions() as session:
+        counts = {(kind, state): count for kind, state, count in session.execute(query)}
+    for kind in Kind:
+        for state in State:
+            _JOBS.labels(kind, state).set(counts.get((kind, state), 0))
+
 
 router = APIRouter(
-    prefix="/v1",
-    tags=["jobs"],
-    lifespan=background.every(metrics.REFRESH_SECONDS, metrics.count_jobs_by_state),
+    prefix="/v1", tags=["jobs"], lifespan=background.every(GAUGE_SECONDS, count_jobs_by_state)
 )
 
 IdempotencyKey = Annotated[

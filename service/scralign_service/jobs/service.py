@@ -1,10 +1,15 @@
+from typing import Any
+
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
+import scralign
 from scralign_service.errors import ConflictError, MissingError
 from scralign_service.http.paging import PageRequest, paginate
 from scralign_service.jobs.journal import storable, write_line
+from scralign_service.jobs.schemas import JobInputs
 from scralign_service.jobs.tables import UNFINISHED, Job, Kind, State
+from scralign_service.models.publishing import StoredModel, add_version
 from scralign_service.store.database import now
 
 QUEUE_LOCK = "jobs"
@@ -51,6 +56,23 @@ def cancel_job(session: Session, job_id: str) -> Job:
     if job.state != State.CANCELLED:
         raise ConflictError(f"the job has already {job.state}")
     return job
+
+
+def publish_model(session: Session, job: Job, stored: StoredModel) -> None:
+    """In the transaction that finishes the job, so that it happens exactly once."""
+    lineage = {
+        "job": job.id,
+        "scralign_version": scralign.__version__,
+        **JobInputs.model_validate(job).model_dump(mode="json"),
+        "licences": {role: snapshot.licence for role, snapshot in job.snapshots.items()},
+    }
+    job.version = add_version(session, job.model, stored, lineage, job_id=job.id).version
+    finish_job(session, job, State.SUCCEEDED, f"Succeeded: {job.model}@{job.version}")
+
+
+def record_evaluation(session: Session, job: Job, result: dict[str, Any]) -> None:
+    job.result = result
+    finish_job(session, job, State.SUCCEEDED, "Succeeded")
 
 
 def fail_job(session: Session, job: Job, reason: str) -> None:

@@ -36,27 +36,27 @@ def worker_name(data_dir: Path) -> Iterator[str]:
             return
 
 
-class Watch:
-    """Measures silence in its own looks at the heartbeats.
+class HeartbeatMonitor:
+    """Measures silence by counting its own polls of the heartbeats.
 
     So the machines' clocks need not agree, and no worker is given up for the time that the
     database was away.
     """
 
-    def __init__(self, worker: str, max_silent_looks: int) -> None:
-        self._worker, self._max_silent_looks = worker, max_silent_looks
-        self._looks: Counter[tuple[str, int]] = Counter()
+    def __init__(self, worker: str, max_silent_polls: int) -> None:
+        self._worker, self._max_silent_polls = worker, max_silent_polls
+        self._polls: Counter[tuple[str, int]] = Counter()
 
-    def look(self, session: Session, own_job_ids: Collection[str]) -> None:
+    def poll(self, session: Session, own_job_ids: Collection[str]) -> None:
         running = select(Job.id, Job.heartbeats, Job.worker).where(RUNNING).order_by(Job.id)
         others = [job for job in session.execute(running) if job.id not in own_job_ids]
-        self._looks = Counter(
-            {(id_, beats): self._looks[id_, beats] + 1 for id_, beats, _ in others}
+        self._polls = Counter(
+            {(id_, beats): self._polls[id_, beats] + 1 for id_, beats, _ in others}
         )
         for job_id, heartbeats, worker in others:
             if worker == self._worker:
                 reason = f"worker {worker} was killed, or its machine stopped"
-            elif self._looks[job_id, heartbeats] > self._max_silent_looks:
+            elif self._polls[job_id, heartbeats] > self._max_silent_polls:
                 reason = f"worker {worker} stopped answering"
             else:
                 continue

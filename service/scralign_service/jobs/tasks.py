@@ -13,9 +13,8 @@ from typing import Any
 
 from scralign import Aligner, ScralignError
 from scralign_service.datasets.licences import combine_licences
-from scralign_service.jobs.child import CrashError
 from scralign_service.jobs.comparison import Measured, compare_versions
-from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
+from scralign_service.jobs.workspace import Checkpoint, CrashError, Note, Workspace
 from scralign_service.learning import Progress, Recipe, TrainedModel, evaluate, train
 from scralign_service.learning.data import (
     Dataset,
@@ -68,8 +67,8 @@ def _unpack(workspace: Workspace, role: str) -> Path:
     return folder
 
 
-def _train(workspace: Workspace, order: dict[str, Any], reporter: _Reporter) -> TrainedModel:
-    licences = order["licences"]
+def _train(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -> TrainedModel:
+    licences = spec["licences"]
     folders = {role: _unpack(workspace, role) for role in licences}
     dataset, validation = read_for_training(
         folders["dataset"], folders.get("validation"), reporter.reading
@@ -81,7 +80,7 @@ def _train(workspace: Workspace, order: dict[str, Any], reporter: _Reporter) -> 
     licence = combine_licences(licences["dataset"], licences.get("backgrounds"))
     trained = train(
         replace(dataset, licence=licence),
-        Recipe.model_validate(order["recipe"]),
+        Recipe.model_validate(spec["recipe"]),
         validation=validation,
         backgrounds=list_images(folders["backgrounds"]) if "backgrounds" in folders else (),
         on_progress=reporter.progress,
@@ -91,10 +90,10 @@ def _train(workspace: Workspace, order: dict[str, Any], reporter: _Reporter) -> 
     return replace(trained, report=trained.report | omissions(dataset, validation))
 
 
-def _evaluate(workspace: Workspace, order: dict[str, Any], reporter: _Reporter) -> dict[str, Any]:
+def _evaluate(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -> dict[str, Any]:
     dataset = read_dataset(_unpack(workspace, "dataset"), reporter.reading)
     reporter.describe("data set", dataset)
-    numbers = order["recipe"]["versions"]
+    numbers = spec["recipe"]["versions"]
     steps = Steps({f"Version {number}": 1.0 for number in numbers}, reporter.progress)
     measured = []
     for number in numbers:
@@ -112,10 +111,10 @@ def _evaluate(workspace: Workspace, order: dict[str, Any], reporter: _Reporter) 
 
 def run_task(workspace: Workspace, pipe: Connection) -> object:
     """What the job made, or else a plain exception, which the worker is sure to unpickle."""
-    order = json.loads(workspace.order.read_text())
-    task = {"training": _train, "evaluation": _evaluate}[order["kind"]]
+    spec = json.loads(workspace.spec.read_text())
+    task = {"training": _train, "evaluation": _evaluate}[spec["kind"]]
     try:
-        return task(workspace, order, _Reporter(pipe))
+        return task(workspace, spec, _Reporter(pipe))
     except ScralignError as error:
         return ScralignError(str(error).replace(f"{workspace.folder}{os.sep}", ""))
     except MemoryError:

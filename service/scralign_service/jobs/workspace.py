@@ -5,14 +5,18 @@ from pathlib import Path
 from typing import Any
 
 
+class CrashError(Exception):
+    """The child process died without a word."""
+
+
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
 
     @property
-    def order(self) -> Path:
+    def spec(self) -> Path:
         """JSON: the job's kind and recipe, and the licence of each of its data sets."""
-        return self.folder / "order.json"
+        return self.folder / "spec.json"
 
     @property
     def checkpoints(self) -> Path:
@@ -37,5 +41,5 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     value: Any
