@@ -1,10 +1,17 @@
 """One JSON object for each line of the log, on standard error."""
 
 import logging
+import sys
 
 import structlog
 
 from scralign_service.settings import Settings
+
+
+def announce(lines: str) -> None:
+    """In one write. Unbuffered, `print` makes two, and a log record can come between them."""
+    sys.stdout.write(f"{lines}\n")
+    sys.stdout.flush()
 
 
 def configure_logging(settings: Settings) -> None:

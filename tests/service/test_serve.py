@@ -2,10 +2,12 @@ import socket
 import stat
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import scralign_service.app  # noqa: F401  (defines every table)
+from scralign_service.logs import announce
 from scralign_service.settings import Settings
 from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS, refusal, serve_invocation
 
@@ -97,3 +99,10 @@ def test_headers_without_end_are_refused(server):
 
 def test_an_unknown_path_is_a_problem(api):
     refusal(api.get("/v1/nothing"), 404)
+
+
+def test_no_log_record_can_split_an_announced_line(monkeypatch):
+    writes = []
+    monkeypatch.setattr(sys, "stdout", SimpleNamespace(write=writes.append, flush=lambda: None))
+    announce("Service: one\nDashboard: two")
+    assert writes == ["Service: one\nDashboard: two\n"]

@@ -18,7 +18,7 @@ from scralign_service.auth.admin_token import admin_token_file
 from scralign_service.dashboard.service import PAGE_PATH, create_link
 from scralign_service.errors import StartupError
 from scralign_service.jobs.worker import Worker
-from scralign_service.logs import configure_logging
+from scralign_service.logs import announce, configure_logging
 from scralign_service.models.channels import renew_sequences
 from scralign_service.settings import Settings
 from scralign_service.store.backend import Backend, open_backend
@@ -59,7 +59,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         _tune_interpreter()
         if self.started and sockets:
-            _announce(self._backend, port=sockets[0].getsockname()[1])
+            _announce_addresses(self._backend, port=sockets[0].getsockname()[1])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         logger.info("stopping")
@@ -131,15 +131,14 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _announce(backend: Backend, port: int) -> None:
+def _announce_addresses(backend: Backend, port: int) -> None:
     settings = backend.settings
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     scheme = "https" if settings.tls_cert else "http"
     url = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
     token_source = "SCRALIGN_ADMIN_TOKEN" if settings.admin_token else admin_token_file(settings)
-    print(f"Service:     {url}")
-    print(f"Admin token: in {token_source}")
-    print(f"Dashboard:   {url}{_dashboard_path(backend)}", flush=True)
+    dashboard = url + _dashboard_path(backend)
+    announce(f"Service:     {url}\nAdmin token: in {token_source}\nDashboard:   {dashboard}")
 
 
 def _dashboard_path(backend: Backend) -> str:

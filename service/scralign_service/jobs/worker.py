@@ -14,7 +14,7 @@ from scralign_service.jobs import checkpoints, leases
 from scralign_service.jobs.attempt import Attempt
 from scralign_service.jobs.tables import Kind
 from scralign_service.jobs.takeover import HeartbeatMonitor, worker_name
-from scralign_service.logs import configure_logging
+from scralign_service.logs import announce, configure_logging
 from scralign_service.settings import Settings
 from scralign_service.store.backend import Backend, open_backend
 from scralign_service.store.outages import describe_outage
@@ -99,6 +99,6 @@ def run_worker(settings: Settings) -> None:
     configure_logging(settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_backend(settings) as backend, Worker(backend) as worker:
-        print(f"Worker:      {worker.name}", flush=True)
+        announce(f"Worker:      {worker.name}")
         while True:
             time.sleep(1)
