@@ -149,7 +149,7 @@ def run(data: Path | None, effort: float) -> None:
             for job in admin.jobs(state="queued") + admin.jobs(state="running"):
                 job.cancel()
             train_and_release(admin, data, effort)
-            token = admin.create_device_token("demo")["token"]
+            token = admin.create_device_token("demo", MODEL)["token"]
             with scralign.Client(url, token, cache_dir=CACHE_DIR) as device:
                 act_as_a_device(device, data)
             align_a_real_photo()

@@ -73,12 +73,12 @@ class Connection:
             self._http.close()
 
     def get(self, path: str, **query: str | int | None) -> Json:
-        return self._ask("GET", path, params=_given(query))
+        return self._ask("GET", path, params=without_none(query))
 
     def get_within(self, seconds: float, path: str, **query: str | None) -> Json:
         """With its own limit on silence."""
         timeout = httpx.Timeout(seconds, connect=min(seconds, self.timeout, CONNECT_SECONDS))
-        return self._ask("GET", path, params=_given(query), timeout=timeout)
+        return self._ask("GET", path, params=without_none(query), timeout=timeout)
 
     def get_all(self, path: str, key: str, **query: str | None) -> list[Json]:
         """The list under `key`, from every page."""
@@ -115,7 +115,7 @@ class Connection:
         return self.send_text(*request)
 
     def delete(self, path: str, **query: str | int | None) -> None:
-        with self._exchange("DELETE", path, params=_given(query)) as response:
+        with self._exchange("DELETE", path, params=without_none(query)) as response:
             self._read(response)
 
     def post_form(
@@ -123,7 +123,7 @@ class Connection:
     ) -> Json:
         parts = {"file": ("upload.zip", _MeteredFile(file, on_progress), "application/zip")}
         timeout = self._timeouts(read=CHECK_SECONDS)
-        return self._ask("POST", path, data=_given(fields), files=parts, timeout=timeout)
+        return self._ask("POST", path, data=without_none(fields), files=parts, timeout=timeout)
 
     def post_file(self, path: str, file: IO[bytes], on_progress: OnProgress | None) -> Json:
         headers = {"Content-Type": "application/octet-stream"}
@@ -214,7 +214,7 @@ class _MeteredFile:
         return iter(self.read, b"")
 
 
-def _given(fields: Json) -> Json:
+def without_none(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -9,6 +9,7 @@ SHA256_PATTERN = r"[0-9a-f]{64}"
 TOKEN_PATTERN = r"[!-~]+"
 
 STABLE_CHANNEL = "stable"
+LATEST_CHANNEL = "latest"
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_LABEL_LENGTH = 64

@@ -10,7 +10,7 @@ from scralign._cli.remote import Answer, group, remote_command
 
 commands = group("Create and revoke tokens; print the public key.")
 
-_FIELDS = "id name scope model created_at expires_at"
+_FIELDS = "id name scope model channels created_at expires_at"
 
 
 @remote_command(commands, "create", f"{_FIELDS} token")
@@ -22,6 +22,14 @@ def create(
     all_models: Annotated[
         bool, typer.Option("--all-models", help="Let a device pull every model.")
     ] = False,
+    channels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--channel",
+            help="A channel that a device may follow; repeat it.",
+            show_default="stable",
+        ),
+    ] = None,
     days: Annotated[
         int | None,
         typer.Option(min=1, max=36500, help="How long it lasts.", show_default="for ever"),
@@ -31,7 +39,9 @@ def create(
     if scope == "device" and bool(model) == all_models:
         raise scralign.InputError("a device token needs either --model NAME or --all-models")
     expires_at = datetime.now(UTC) + timedelta(days) if days else None
-    return client.create_token(name, scope, model=model, expires_at=expires_at)
+    return client.create_token(
+        name, scope, model=model, all_models=all_models, channels=channels, expires_at=expires_at
+    )
 
 
 @remote_command(commands, "list", _FIELDS)

@@ -1,8 +1,9 @@
 """The client's tokens, and the key that devices are given with them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from scralign._connection import Connection, Json
+from scralign._connection import Connection, Json, without_none
 from scralign._references import checked_name
 
 
@@ -10,16 +11,37 @@ class Tokens:
     _connection: Connection
 
     def create_token(
-        self, name: str, scope: str, *, model: str | None = None, expires_at: datetime | None = None
+        self,
+        name: str,
+        scope: str,
+        *,
+        model: str | None = None,
+        all_models: bool = False,
+        channels: Sequence[str] | None = None,
+        expires_at: datetime | None = None,
     ) -> Json:
         """`scope` is admin, read or device. The secret, under "token", is shown only here."""
-        expiry = expires_at and expires_at.astimezone().isoformat()
-        request = {"name": name, "scope": scope, "model": model, "expires_at": expiry}
+        options = {
+            "model": model,
+            "all_models": all_models or None,
+            "channels": [channels] if isinstance(channels, str) else channels,
+            "expires_at": expires_at and expires_at.astimezone().isoformat(),
+        }
+        request = {"name": name, "scope": scope, **without_none(options)}
         return self._connection.send("POST", "/v1/tokens", request)
 
-    def create_device_token(self, name: str, model: str | None = None) -> Json:
-        """A token that can only pull and report: for one model or, without it, for all."""
-        return self.create_token(name, "device", model=model)
+    def create_device_token(
+        self,
+        name: str,
+        model: str | None = None,
+        *,
+        all_models: bool = False,
+        channels: Sequence[str] | None = None,
+    ) -> Json:
+        """A token that can only report on `model` and pull its `channels`: by default, stable."""
+        return self.create_token(
+            name, "device", model=model, all_models=all_models, channels=channels
+        )
 
     def tokens(self) -> list[Json]:
         return self._connection.get_all("/v1/tokens", "tokens")

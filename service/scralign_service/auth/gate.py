@@ -28,14 +28,21 @@ class Caller:
     scope: Scope
     model: str | None = None
     token_id: str | None = None
+    channels: list[str] | None = None
 
     @classmethod
     def of(cls, token: Token | None) -> Self | None:
-        return cls(token.name, Scope(token.scope), token.model, token.id) if token else None
+        if token is None:
+            return None
+        return cls(token.name, Scope(token.scope), token.model, token.id, token.channels)
 
     def require_model(self, name: str) -> None:
         if self.model not in (None, name):
             raise ForbiddenError(f"this token is only for the model {self.model!r}")
+
+    def require_channel(self, name: str) -> None:
+        if self.channels and name not in self.channels:
+            raise ForbiddenError(f"this token may only follow {', '.join(self.channels)}")
 
 
 _ADMIN = Caller("admin", Scope.ADMIN)

@@ -16,8 +16,10 @@ router = APIRouter(prefix="/v1/tokens", tags=["tokens"])
 
 @router.post("", status_code=HTTPStatus.CREATED)
 def create_token(_: Admin, session: Transaction, body: TokenRequest) -> NewTokenView:
-    """The secret is shown only here. A device token without a `model` is for every model."""
-    return service.create_token(session, body.name, Scope(body.scope), body.expires_at, body.model)
+    """The secret is shown only here."""
+    return service.create_token(
+        session, body.name, Scope(body.scope), body.expires_at, body.model, body.channels
+    )
 
 
 @router.get("")

@@ -1,24 +1,31 @@
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from scralign._protocol import LATEST_CHANNEL
 from scralign_service.auth.tables import Scope
 from scralign_service.http.paging import Page
-from scralign_service.http.schemas import Moment, Name, RequestBody, View
+from scralign_service.http.schemas import ChannelName, Moment, Name, RequestBody, View
 from scralign_service.store.database import now
 
 
 class TokenRequest(RequestBody):
     name: Name
     scope: Literal["admin", "read", "device"] = "device"
-    model: Name | None = None
+    model: Name | None = Field(default=None, description="The model that a device may pull.")
+    all_models: bool = Field(default=False, description="In place of `model`.")
+    channels: list[ChannelName] | None = Field(
+        default=None, min_length=1, max_length=100, description="A device's; by default, stable."
+    )
     expires_at: Moment | None = None
 
     @model_validator(mode="after")
     def _can_be_honoured(self) -> Self:
-        if self.model and self.scope != "device":
-            raise ValueError("only a device token can be tied to a model")
+        if self.scope != "device" and (self.model or self.channels):
+            raise ValueError("only a device token can be tied to a model or to channels")
+        if LATEST_CHANNEL in (self.channels or ()):
+            raise ValueError(f"a device token may not follow {LATEST_CHANNEL!r}")
         if self.expires_at and self.expires_at <= now():
             raise ValueError("expires_at is in the past")
         return self
@@ -29,6 +36,7 @@ class TokenView(View):
     name: str
     scope: Scope
     model: str | None
+    channels: list[str] | None
     created_at: datetime
     expires_at: datetime | None
 

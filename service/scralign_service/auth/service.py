@@ -21,11 +21,17 @@ def create_token(
     scope: Scope,
     expires_at: datetime | None = None,
     model: str | None = None,
+    channels: list[str] | None = None,
 ) -> NewTokenView:
     session.execute(delete(Token).where(Token.expires_at <= now()))
     secret = new_secret()
     token = Token(
-        name=name, scope=scope, model=model, secret_sha256=digest(secret), expires_at=expires_at
+        name=name,
+        scope=scope,
+        model=model,
+        channels=channels,
+        secret_sha256=digest(secret),
+        expires_at=expires_at,
     )
     session.add(token)
     session.flush()

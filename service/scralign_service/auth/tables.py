@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from scralign_service.store.database import Table, new_id, now
@@ -26,6 +26,8 @@ class Token(Table):
     expires_at: Mapped[datetime | None]
     # The one model that a device token is for, which need not exist yet. None means every model.
     model: Mapped[str | None]
+    # The channels that a device token may follow. None means every channel.
+    channels: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class Login(Table):

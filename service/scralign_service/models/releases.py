@@ -39,6 +39,7 @@ def resolve_channel(
             raise ForbiddenError(f"a device token may not follow {LATEST_CHANNEL!r}")
         model = get_model(session, name)
         return ReleaseView.model_validate(get_version(session, name, model.latest)), model.sequence
+    caller.require_channel(channel)
     rows = session.execute(_CHANNEL_VERSIONS, {"model": name, "channel": channel}).all()
     if not rows:
         raise MissingError(
