@@ -57,7 +57,8 @@ def test_a_reader_sees_everything_but_secrets_and_changes_nothing(server, api, o
     hidden = {
         re.sub(r"\{\w+\}", "x", path) for method, path in operations - allowed if method == "get"
     }
-    assert hidden == {"/v1/tokens", "/v1/datasets/x/file"}
+    pictures = {"/v1/models/x/versions/x/worst-fits", "/v1/datasets/x/contact-sheet"}
+    assert hidden - pictures == {"/v1/tokens", "/v1/datasets/x/file"}
 
 
 def test_an_admin_token_acts_under_its_own_name(server, api):

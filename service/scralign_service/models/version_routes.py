@@ -117,7 +117,7 @@ def download_model(
 
 @router.get("/{name}/versions/{number}/worst-fits", response_class=Response)
 def download_worst_fits(
-    _: Reader, backend: CurrentBackend, session: Transaction, name: Name, number: VersionNumber
+    _: Admin, backend: CurrentBackend, session: Transaction, name: Name, number: VersionNumber
 ) -> Response:
     """A JPEG of the validation faces that the version fits worst."""
     if sha256 := versions.get_version(session, name, number).worst_fits_sha256:
