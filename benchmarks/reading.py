@@ -15,17 +15,14 @@ import numpy as np
 from benchmarks.options import make_parser
 from benchmarks.report import Target, print_table, print_targets
 from scralign import Face
-from scralign._labels.writers import (
-    LabelledImage,
-    format_coco,
-    format_csv,
-    format_imglab,
-    format_pts,
-)
+from scralign._labels.annotation import LabelledImage, Points, bounds_of, span_of
+from scralign._labels.formats.coco import format_coco
+from scralign._labels.formats.imglab import format_imglab
+from scralign._labels.formats.pts import format_pts
+from scralign._labels.formats.table import format_csv
+from scralign._labels.limits import MAX_TEXT_BYTES
 from scralign._media.image_header import read_header
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
-from scralign_service.learning.data.dataset import Points, bounds_of, span_of
-from scralign_service.learning.data.limits import MAX_TEXT_BYTES
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.scheme import FACE_68

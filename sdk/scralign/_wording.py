@@ -1,6 +1,8 @@
 """Text as people read it."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 _DIGITS = re.compile(r"(\d{1,9})")
 
@@ -19,3 +21,15 @@ def printable(text: str) -> str:
 def natural_key(name: str) -> tuple[str | int, ...]:
     """Puts 2 before 10, and makes 02 equal to 2."""
     return tuple(int(part) if odd % 2 else part for odd, part in enumerate(_DIGITS.split(name)))
+
+
+def listed(points: list[int]) -> str:
+    return ", ".join(map(str, points[:20])) + (", ..." if len(points) > 20 else "")
+
+
+def noun_of(metadata: Mapping[str, Any]) -> str:
+    """What a model's scheme calls the thing that it aligns."""
+    scheme = metadata.get("scheme") or {}
+    return printable(
+        str(scheme.get("noun") or ("face" if scheme.get("name") == "ibug-68" else "shape"))
+    )

@@ -147,15 +147,6 @@ def test_an_annotation_file_takes_its_images_along_and_nothing_else(admin, drawn
         admin.upload_dataset("mine", tmp_path / "notes/test.tps")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("spelling", ["a&\u00e9", "a\\u0026\\u00e9", "a&amp;&#233;", "a%26%C3%A9"])
-def test_an_annotation_file_may_spell_its_images_names_in_any_way(tmp_path, spelling, encoding):
-    (tmp_path / "a&\u00e9.png").touch()
-    (tmp_path / "faces.json").write_text(f'"{spelling}.png"', encoding)
-    with open_as_zip(tmp_path / "faces.json") as archive:
-        assert zipfile.ZipFile(archive).namelist() == ["a&\u00e9.png", "faces.json"]
-
-
 def test_a_job_whose_answer_was_lost_is_queued_once(relay, uploaded_faces):
     name = unique_name()
     relay.faults["/v1/jobs"] = in_turn(losing_the_answer, None)

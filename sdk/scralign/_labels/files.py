@@ -7,13 +7,11 @@ from pathlib import Path
 
 from scralign._aligner import Aligner, Face
 from scralign._errors import InputError
-from scralign._labels.writers import (
-    LabelledImage,
-    format_coco,
-    format_csv,
-    format_imglab,
-    format_pts,
-)
+from scralign._labels.annotation import LabelledImage
+from scralign._labels.formats.coco import format_coco
+from scralign._labels.formats.imglab import format_imglab
+from scralign._labels.formats.pts import format_pts
+from scralign._labels.formats.table import format_csv
 from scralign._media.folders import ImageIndex, fold
 from scralign._media.image_header import read_header
 from scralign._whole_files import write_whole
@@ -53,8 +51,8 @@ class PtsFiles:
             with file.open("x", encoding="utf-8") as output:
                 output.write(format_pts(face.points))
 
-    def finish(self) -> None:
-        pass
+    def finish(self) -> list[str]:
+        return []
 
     def _names(self, place: Path, count: int) -> list[Path]:
         """With the image's extension in them, if they would otherwise point at another image."""
@@ -92,13 +90,14 @@ class LabelFile:
             raise InputError("its name is not UTF-8, so an annotation file cannot hold it")
         self._images.append(LabelledImage(name.as_posix(), read_header(image), faces))
 
-    def finish(self) -> None:
+    def finish(self) -> list[str]:
         if not self._images:
-            return
+            return []
         # Excel reads a CSV as UTF-8 only after a byte-order mark, which trips other programs.
         text = self._text()
         is_marked = self._format == "csv" and not text.isascii()
         write_whole(self._path, [text.encode("utf-8-sig" if is_marked else "utf-8")])
+        return []
 
     def _text(self) -> str:
         count = self._aligner.point_count
@@ -111,3 +110,27 @@ class LabelFile:
         if not names or all(any(map(str.isdecimal, name)) for name in names):
             names = [str(number + 1) for number in range(count)]
         return format_coco(self._images, names)
+
+
+def open_labels(
+    named: dict[Path, Path],
+    output: Path | None,
+    format: str | None,
+    aligner: Aligner,
+    overwrite: bool,
+) -> PtsFiles | LabelFile | None:
+    if output is None:
+        if format not in (None, "pts"):
+            raise InputError(f"--format {format} needs --output")
+        return PtsFiles({image: image for image in named}, overwrite) if format else None
+    format = format or FORMAT_OF_SUFFIX.get(output.suffix.lower())
+    if format and format != "pts":
+        return LabelFile(output, format, aligner, overwrite)
+    if output.suffix.lower() == ".pts" and len(named) == 1:
+        [image] = named
+        return PtsFiles({image: output.with_suffix(image.suffix)}, overwrite)
+    if output.is_file() or (output.suffix and not format and not output.is_dir()):
+        raise InputError(
+            f"{output}: --output is an .xml, .json or .csv file, or a folder for .pts files"
+        )
+    return PtsFiles({image: output / name for image, name in named.items()}, overwrite)

@@ -1,8 +1,9 @@
 """Annotated images, read from the formats in docs/formats.md."""
 
+from scralign._labels.annotation import Box
+from scralign._labels.problems import Problem
 from scralign_service.learning.data.check import Checked, DatasetReport, check_dataset, omissions
-from scralign_service.learning.data.dataset import Box, Dataset, NoAnnotationsError, Sample
-from scralign_service.learning.data.problems import Problem
+from scralign_service.learning.data.dataset import Dataset, NoAnnotationsError, Sample
 from scralign_service.learning.data.reading import list_images, read_dataset, read_for_training
 from scralign_service.learning.data.synthetic import write_synthetic_faces
 

@@ -1,20 +1,68 @@
 """Checks that boxes are about their points, and pairs the rows of boxes.csv files with faces."""
 
+import math
 from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
+from scralign._labels.annotation import Annotation, Box, bounds_of, span_of
+from scralign._labels.folder import Folder
+from scralign._labels.problems import FaultError, Findings, Place, quote
+from scralign._labels.tables import check_width, decimal_mark, find_table, parse_cells
 from scralign._media.folders import is_image
 from scralign._wording import counted
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.box_table import BOX_FILE, BoxRow, parse_box_table
-from scralign_service.learning.data.dataset import Box, bounds_of, span_of
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.problems import FaultError, Place, quote
 
+BOX_COLUMNS = ("image", "left", "top", "right", "bottom")
 # Wide enough for any detector, and for a few points (one eye) in the box of a whole face.
 _MAX_CENTRE_OFFSET = 0.6  # of the box's side; 0.5 is its edge
 _SIZE_RATIOS = (0.3, 20.0)  # the box's longer side over the points' longer side
 _MAX_FACES_OF_A_ROW = 1000
+
+
+@dataclass(frozen=True)
+class BoxRow:
+    place: Place
+    image: str
+    box: Box
+
+
+def _parse_box_table(text: str, file: Place, findings: Findings) -> list[BoxRow]:
+    table = find_table(text, file, lambda cells: set(BOX_COLUMNS) <= set(map(str.lower, cells)))
+    if table is None:
+        raise FaultError(
+            file,
+            f"needs a header with the columns {', '.join(BOX_COLUMNS)}, "
+            f"but starts with {quote(text.strip().partition(chr(10))[0])}",
+        )
+    (place, cells), rows = table
+    header = [cell.lower() for cell in cells]
+    if repeated := [column for column in BOX_COLUMNS if header.count(column) > 1]:
+        raise FaultError(place, f"the column {repeated[0]!r} appears twice")
+    columns = [header.index(name) for name in BOX_COLUMNS[1:]]
+    first_rows = list(islice(rows, 100))
+    mark = decimal_mark(first_rows, columns)
+    boxes = []
+    for row in chain(first_rows, rows):
+        with findings.catching(faces=0):
+            check_width(row, header)
+            image = dict(zip(header, row[1], strict=False)).get("image", "")
+            boxes.append(_box_row(row[0], image, parse_cells(row, header, columns, mark)))
+    return boxes
+
+
+def _box_row(place: Place, image: str, edges: list[float]) -> BoxRow:
+    empty = [name for name, edge in zip(BOX_COLUMNS[1:], edges, strict=True) if math.isnan(edge)]
+    if empty or not image:
+        raise FaultError(place, f"has no value for {', '.join(empty) or 'image'}")
+    left, top, right, bottom = edges
+    if right <= left or bottom <= top:
+        raise FaultError(
+            place,
+            f"the box ({left:g}, {top:g}, {right:g}, {bottom:g}) is empty; "
+            "right and bottom are coordinates, not a width and a height",
+        )
+    return BoxRow(place, image, (left, top, right, bottom))
 
 
 def drop_stray_boxes(folder: Folder, faces: list[Annotation]) -> None:
@@ -34,11 +82,11 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
 
     rows: dict[Annotation, Place] = {}
     covering: dict[Path, Path] = {}  # a folder, and the table that should list all of its faces
-    for table in _find_tables(folder, {file.parent for file in by_file}):
+    for table in folder.box_tables(by_file):
         covering[table.parent] = table
         with folder.findings.catching(faces=0):
             text = folder.read_text(table)
-            for row in parse_box_table(text, folder.place(table), folder.findings):
+            for row in _parse_box_table(text, folder.place(table), folder.findings):
                 if paired := _pair(folder, table, row, by_file, rows):
                     covering.setdefault(paired.file.parent, table)
 
@@ -57,12 +105,6 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
         folder.findings.add("error", "box", folder.place(table), message, len(left_out))
     unusable = {face for left_out in lost.values() for face in left_out}
     return [face for face in faces if face not in unusable]
-
-
-def _find_tables(folder: Folder, directories: set[Path]) -> list[Path]:
-    above = {parent for directory in directories for parent in directory.parents}
-    inside = (path for path in directories | above if path.is_relative_to(folder.root))
-    return [table for path in sorted(inside) for table in folder.entries(path, BOX_FILE)]
 
 
 def _pair(

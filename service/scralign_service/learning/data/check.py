@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
+from scralign._labels.problems import Problem
+from scralign._labels.reading import OnProgress
 from scralign._media.folders import IMAGE_SUFFIXES
 from scralign_service.learning.data.dataset import Dataset
-from scralign_service.learning.data.pictures import OnProgress
-from scralign_service.learning.data.problems import Problem
 from scralign_service.learning.data.reading import describe_failure, survey_dataset
 from scralign_service.learning.data.sheet import draw_contact_sheet
 from scralign_service.learning.errors import DataError

@@ -9,14 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scralign import InputError
+from scralign._labels.annotation import Box, Points, bounds_of
+from scralign._labels.problems import Problem
 from scralign._media.images import read_image
 from scralign._media.orientation import Size
-from scralign_service.learning.data.problems import Problem
 from scralign_service.learning.data.video import read_frame
 from scralign_service.learning.errors import DataError
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
-Points = NDArray[np.float32]
 
 
 class NoAnnotationsError(DataError):
@@ -74,23 +72,6 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     """Errors, then warnings, then notes. They name all that was left out."""
     skipped_faces: int = 0
-
-
-def bounds_of(points: Points) -> Box:
-    (left, top), (right, bottom) = np.fmin.reduce(points).tolist(), np.fmax.reduce(points).tolist()
-    return left, top, right, bottom
-
-
-def span_of(points: Points) -> float:
-    left, top, right, bottom = bounds_of(points)
-    return max(right - left, bottom - top)
-
-
-def mean_distance(first: Points, second: Points) -> float:
-    """Over the points that both have."""
-    gaps = np.hypot(*(first - second).T)
-    shared = gaps[gaps >= 0]
-    return float(shared.mean()) if shared.size else np.inf
 
 
 def read_annotated_image(image: Path, source: str, *, grey: bool) -> NDArray[np.uint8]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.dataset import mean_distance, span_of
-from scralign_service.learning.data.problems import Findings
+from scralign._labels.annotation import Annotation, mean_distance, span_of
+from scralign._labels.problems import Findings
 
 _SAME_LABELS = 2.2  # pixels: rounding and counting from 1, together, move a point less
 _SAME_FACE = 0.1  # of its span

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from scralign._labels.annotation import Points
+from scralign._wording import listed
 from scralign_service.learning.arrays import Shapes
-from scralign_service.learning.data.dataset import Points
-from scralign_service.learning.data.problems import listed
-from scralign_service.learning.data.typical import (
+from scralign_service.learning.data.shape_model import (
+    ShapeModel,
     as_complex,
     examples,
     median_shape,
@@ -30,7 +31,7 @@ def find_outliers(shapes: Sequence[Points]) -> Iterator[tuple[int, str, str]]:
     """Each odd shape's index, kind of problem and message."""
     if len(shapes) < _MIN_SHAPES:
         return
-    model = _ShapeModel(examples(shapes))
+    model = _Usual(examples(shapes))
     for first in range(0, len(shapes), _BATCH):
         batch = as_complex(shapes[first : first + _BATCH])
         mirrored = misfits(batch.conj(), model.typical) < 0.5 * misfits(batch, model.typical) - 0.05
@@ -44,8 +45,8 @@ def find_outliers(shapes: Sequence[Points]) -> Iterator[tuple[int, str, str]]:
                 yield first + row, *finding
 
 
-class _ShapeModel:
-    """The typical shape and its main ways of varying, such as a turned head or an open mouth."""
+class _Usual:
+    """The shapes that seem free of faults, and how far each point usually is from their model."""
 
     def __init__(self, shapes: Shapes) -> None:
         self.typical = typical_shape(shapes)
@@ -53,16 +54,10 @@ class _ShapeModel:
         # A fault moves a few points far, and must not be learned as a way of varying.
         peaks = np.abs(changes).max(1) / (np.median(np.abs(changes), 1) + 0.02)
         errors = misfits(shapes, self.typical)
-        usual = changes[(errors <= 3 * np.median(errors)) & (peaks <= np.quantile(peaks, 0.85))]
+        usual = shapes[(errors <= 3 * np.median(errors)) & (peaks <= np.quantile(peaks, 0.85))]
         count = min(_MAX_MODES, len(usual) // 8, shapes.shape[1] // 4)
-        self._modes = np.linalg.svd(usual.view(np.float64), full_matrices=False)[2][:count]
+        self.offsets = ShapeModel.fitted(usual, count).offsets
         self._deviations = np.nan_to_num(median_shape(self.offsets(shapes) + 0j).real)
-
-    def offsets(self, shapes: Shapes) -> NDArray[np.float64]:
-        """How far each point is from where the other points put it."""
-        changes = moved_onto(shapes, self.typical) - self.typical
-        usual = np.nan_to_num(changes).view(np.float64) @ self._modes.T @ self._modes
-        return np.asarray(np.abs(changes - usual.view(np.complex128)))
 
     def limits(self, least: float, deviations: float) -> NDArray[np.float64]:
         return np.asarray(np.maximum(least, deviations * self._deviations))

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from functools import cache
 
+from scralign._labels.annotation import Annotation
+from scralign._labels.problems import Problem
 from scralign._wording import counted
-from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.dataset import Dataset, Sample
-from scralign_service.learning.data.problems import Problem
 
 _PART = re.compile(
     r"(?<![a-z])(?:(?P<train>train(?:ing)?)|(?P<valid>val(?:id(?:ation)?)?)|(?P<test>test(?:ing)?))"

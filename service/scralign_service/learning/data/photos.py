@@ -7,10 +7,9 @@ from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
 
+from scralign._labels.annotation import Annotation, mean_distance, span_of
+from scralign._labels.folder import Folder
 from scralign._wording import printable
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.dataset import mean_distance, span_of
-from scralign_service.learning.data.folder import Folder
 
 # HELEN and AFW: the photo's number, then the face's. A word or a padded counter (IMG_0001,
 # 2024_001) numbers separate photos instead.

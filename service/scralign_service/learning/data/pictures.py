@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from scralign import InputError
+from scralign._labels.annotation import Annotation, Picture
+from scralign._labels.folder import Folder
+from scralign._labels.problems import FaultError
+from scralign._labels.reading import OnProgress
 from scralign._media.image_header import Header, ImageTooLargeError, read_header
 from scralign._media.images import fingerprint_image
 from scralign._parallel import run_ahead
 from scralign._wording import counted
-from scralign_service.learning.data.annotation import Annotation, Picture
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.problems import FaultError
 from scralign_service.learning.data.video import count_frames, read_video_header
 from scralign_service.learning.errors import DataError
 
 _THREADS = 2  # each holds one decoded image
-OnProgress = Callable[[float], None]
 
 
 def attach_pictures(
@@ -37,7 +37,7 @@ def attach_pictures(
             raise FaultError(face.place, message, "missing_image")
         face.picture = Picture(*header, identity or face.picture_path)
 
-    return folder.findings.sift(faces, attach)
+    return folder.findings.keep_valid(faces, attach)
 
 
 def check_images(folder: Folder, images: Iterable[Path], on_progress: OnProgress) -> None:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from scralign._labels.annotation import Annotation, Points, span_of
+from scralign._labels.folder import Folder
+from scralign._labels.problems import FaultError
 from scralign._media.orientation import Size, turn_box, turn_points, turned_size
 from scralign_service.learning.arrays import Shapes
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.dataset import Points, span_of
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.problems import FaultError
-from scralign_service.learning.data.typical import as_complex, examples, typical_shape
+from scralign_service.learning.data.shape_model import as_complex, examples, typical_shape
 from scralign_service.learning.shapes import fit_similarity
 
 _MAX_OVERHANG = 0.75  # of the span of the points inside; a face may be cut off by the edge
@@ -18,11 +17,11 @@ _CLEARLY_UPRIGHT, _CLEARLY_NOT = 0.8, 0.5
 
 
 def place_points(folder: Folder, faces: list[Annotation]) -> list[Annotation]:
-    faces = folder.findings.sift(faces, lambda face: _place(folder, face))
+    faces = folder.findings.keep_valid(faces, lambda face: _place(folder, face))
     if all(face.picture.orientation == 1 for face in faces):
         return faces
     upright = _upright_shape(faces)
-    return folder.findings.sift(faces, lambda face: _orient(folder, face, upright))
+    return folder.findings.keep_valid(faces, lambda face: _orient(folder, face, upright))
 
 
 def size_of(face: Annotation) -> Size:

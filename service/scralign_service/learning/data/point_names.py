@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+from scralign._labels.annotation import Annotation
+from scralign._labels.problems import FaultError, Findings, quote
 from scralign._wording import natural_key, printable
-from scralign_service.learning.data.annotation import Annotation
 from scralign_service.learning.data.dataset import Dataset
-from scralign_service.learning.data.problems import FaultError, Findings, quote
 from scralign_service.learning.scheme import MAX_NAME_LENGTH
 
 Names = tuple[str, ...]
@@ -54,7 +54,7 @@ def unify_points(faces: list[Annotation], findings: Findings) -> tuple[list[Anno
             face.points = face.points[order]
 
     names = tuple(printable(name)[:MAX_NAME_LENGTH] for name in reference)
-    return findings.sift(faces, conform), names if all(names) else ()
+    return findings.keep_valid(faces, conform), names if all(names) else ()
 
 
 def in_order_of(names: Sequence[str] | None, dataset: Dataset) -> Dataset:

@@ -1,39 +1,40 @@
 """From a path to a data set: each file's reader, then the steps that all formats share."""
 
-import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from scralign._media.folders import IMAGE_SUFFIXES, is_image
-from scralign._wording import counted, printable
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.archive import unpack
-from scralign_service.learning.data.boxes import apply_box_tables, drop_stray_boxes
-from scralign_service.learning.data.dataset import Dataset, NoAnnotationsError
-from scralign_service.learning.data.duplicates import drop_duplicates
-from scralign_service.learning.data.folder import Folder, Surroundings
-from scralign_service.learning.data.formats import READERS, may_hold_annotations, read_annotations
-from scralign_service.learning.data.limits import (
+import numpy as np
+
+from scralign import InputError
+from scralign._labels.annotation import Annotation, bounds_of
+from scralign._labels.folder import Folder
+from scralign._labels.limits import (
     MAX_FILES,
     MAX_LICENCE_BYTES,
-    MAX_POINTS_IN_ALL,
-    MAX_SAMPLES,
     MAX_UNPACKED_BYTES,
 )
-from scralign_service.learning.data.locating import locate_images
+from scralign._labels.locating import locate_images
+from scralign._labels.problems import FaultError, Findings, Problem
+from scralign._labels.reading import OnProgress, open_folder, read_labels
+from scralign._media.folders import IMAGE_SUFFIXES, is_image
+from scralign._wording import counted, listed, printable
+from scralign_service.learning.data.archive import unpack
+from scralign_service.learning.data.boxes import apply_box_tables, drop_stray_boxes
+from scralign_service.learning.data.dataset import Dataset, NoAnnotationsError, Sample
+from scralign_service.learning.data.duplicates import drop_duplicates
+from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.data.parts import assign_parts, forget_lone_parts, training_parts
-from scralign_service.learning.data.pictures import OnProgress, attach_pictures, check_images
-from scralign_service.learning.data.placing import place_points
+from scralign_service.learning.data.photos import photo_keys
+from scralign_service.learning.data.pictures import attach_pictures, check_images
+from scralign_service.learning.data.placing import place_points, size_of
 from scralign_service.learning.data.point_names import in_order_of, unify_points
-from scralign_service.learning.data.problems import Findings, Problem
-from scralign_service.learning.data.samples import check_extent, to_samples
 from scralign_service.learning.data.sheet import SHEET_NAME
 from scralign_service.learning.errors import DataError
 
-_LICENCE_FILES = [stem + end for stem in ("LICENSE", "LICENCE") for end in ("", ".txt", ".md")]
 _PARSING_SHARE = 0.3  # of the progress bar
 
 
@@ -58,11 +59,21 @@ def read_for_training(
     return training_parts(dataset, held_out and in_order_of(dataset.point_names, held_out))
 
 
+@contextmanager
+def _as_data_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise DataError(str(error)) from error
+
+
+@_as_data_errors()
 def survey_dataset(path: Path, on_progress: OnProgress | None, check_lone_images: bool) -> Dataset:
     """Like read_dataset, but the result may have no samples."""
-    folder, files, storage = _open(Path(os.path.abspath(path)), path)  # noqa: PTH100
+    storage = _Unpacked(path) if path.suffix.lower() == ".zip" and path.is_file() else None
+    folder, files = open_folder(storage.folder if storage else path)
     findings = folder.findings
-    faces = _parse(folder, files, _within(on_progress, 0, _PARSING_SHARE))
+    faces = read_labels(folder, files, _within(on_progress, 0, _PARSING_SHARE))
     is_annotated = bool(faces or findings.skipped_faces)
     located = locate_images(folder, faces)
     formats = tuple(sorted({face.format for face in faces}))
@@ -72,9 +83,9 @@ def survey_dataset(path: Path, on_progress: OnProgress | None, check_lone_images
     drop_stray_boxes(folder, faces)
     assign_parts(faces)
     faces = apply_box_tables(folder, drop_duplicates(faces, findings))
-    faces = findings.sift(faces, check_extent)
+    faces = findings.keep_valid(faces, _check_extent)
     forget_lone_parts(faces)
-    samples = to_samples(folder, faces, storage)
+    samples = _to_samples(folder, faces, storage)
 
     used = {face.image for face in faces}
     unused = [file for file in files if is_image(file) and file not in used]
@@ -103,6 +114,7 @@ def describe_failure(problems: Sequence[Problem]) -> str:
     return "; ".join([*map(str, causes[:3]), *more])
 
 
+@_as_data_errors()
 def list_images(path: Path) -> list[Path]:
     """The images in a folder at any depth, sorted. There is at least one."""
     if not path.is_dir():
@@ -129,46 +141,50 @@ class _Unpacked:
             raise DataError(f"{archive.name}: {str(error).removeprefix('file: ')}") from error
 
 
-def _open(path: Path, given: Path) -> tuple[Folder, list[Path], _Unpacked | None]:
-    if not path.exists():
-        raise DataError(f"{given}: there is no such file or folder")
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix == ".zip":
-        storage = None if path.is_dir() else _Unpacked(path)
-        folder = Folder(storage.folder if storage else path, Findings())
-        return folder, folder.files, storage
-    if suffix not in READERS:
-        raise DataError(
-            f"{path.name}: a data set is a folder, a .zip or an annotation file "
-            f"({', '.join(READERS)})"
-        )
-    return Surroundings(path, Findings()), [path], None
-
-
-def _parse(folder: Folder, files: list[Path], on_progress: OnProgress) -> list[Annotation]:
-    faces, points = [], 0
-    files = list(filter(may_hold_annotations, files))
-    for done, file in enumerate(files):
-        for face in read_annotations(folder, file):
-            faces.append(face)
-            points += len(face.points)
-            if len(faces) > MAX_SAMPLES or points > MAX_POINTS_IN_ALL:
-                raise DataError(
-                    f"the data set holds over the limit of {MAX_SAMPLES:,} faces "
-                    f"or {MAX_POINTS_IN_ALL:,} points"
-                )
-            on_progress(done / len(files))
-    return faces
-
-
 def _within(on_progress: OnProgress | None, start: float, end: float) -> OnProgress:
     return lambda fraction: on_progress(start + (end - start) * fraction) if on_progress else None
 
 
 def _read_licence(folder: Folder, faces: list[Annotation]) -> str | None:
     texts = []
-    for file in folder.entries(folder.root, *_LICENCE_FILES):
+    for file in folder.licences():
         with folder.findings.catching(faces=0):
             texts.append(folder.read_text(file, MAX_LICENCE_BYTES).strip())
     stated = sorted({printable(face.licence) for face in faces} - {""})[:20]
     return "\n\n".join(texts or stated) or None
+
+
+def _check_extent(face: Annotation) -> None:
+    left, top, right, bottom = face.box or bounds_of(face.points)
+    if min(right - left, bottom - top) <= 1:
+        raise FaultError(face.place, "its points lie on one line, and it has no box")
+
+
+def _to_samples(folder: Folder, faces: list[Annotation], storage: object) -> tuple[Sample, ...]:
+    for index, kind, message in find_outliers([face.points for face in faces]):
+        folder.findings.add("warning", kind, faces[index].place, message)
+        faces[index].oddity = kind
+    for face in faces:
+        _note_missing_points(face, folder.findings)
+    return tuple(
+        Sample(
+            face.picture_path,
+            face.points,
+            face.box,
+            photo,
+            str(face.place),
+            size=size_of(face),
+            part=face.part,
+            frame=face.frame,
+            upright=face.upright,
+            oddity=face.oddity,
+            storage=storage,
+        )
+        for face, photo in zip(faces, photo_keys(folder, faces), strict=True)
+    )
+
+
+def _note_missing_points(face: Annotation, findings: Findings) -> None:
+    if missing := np.flatnonzero(np.isnan(face.points[:, 0])).tolist():
+        message = f"missing or hidden points: {listed(missing)}"
+        findings.add("note", "missing_points", face.place, message)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scralign import InputError
+from scralign._labels.annotation import Points, bounds_of, span_of
 from scralign._media.drawing import AMBER, GREEN, draw_points
 from scralign._media.images import write_image
-from scralign_service.learning.data.dataset import Dataset, Points, Sample, bounds_of, span_of
+from scralign_service.learning.data.dataset import Dataset, Sample
 
 Pixels = NDArray[np.uint8]
 

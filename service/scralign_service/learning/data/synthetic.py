@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scralign._labels.writers import format_pts
+from scralign._labels.folder import BOX_FILE
+from scralign._labels.formats.pts import format_pts
 from scralign._media.images import write_image
-from scralign_service.learning.data.box_table import BOX_COLUMNS, BOX_FILE
+from scralign_service.learning.data.boxes import BOX_COLUMNS
 
 Floats = NDArray[np.float64]
 

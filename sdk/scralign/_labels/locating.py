@@ -11,10 +11,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from scralign._labels.annotation import Annotation
+from scralign._labels.folder import Folder, path_parts
+from scralign._labels.problems import FaultError, quote
 from scralign._media.folders import IMAGE_SUFFIXES, fold, is_image, pts_stems
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.folder import Folder, path_parts
-from scralign_service.learning.data.problems import FaultError, quote
 
 _EXACT = 1000  # more parts than any path has
 _MAX_NAMESAKES = 2000
@@ -28,9 +28,9 @@ class _Claim(NamedTuple):
 
 def locate_images(folder: Folder, faces: list[Annotation]) -> list[Annotation]:
     locator = _Locator(folder)
-    found = folder.findings.sift(faces, locator.try_exactly)
-    found = folder.findings.sift(found, locator.try_elsewhere)
-    return folder.findings.sift(found, locator.confirm)
+    found = folder.findings.keep_valid(faces, locator.try_exactly)
+    found = folder.findings.keep_valid(found, locator.try_elsewhere)
+    return folder.findings.keep_valid(found, locator.confirm)
 
 
 class _Locator:

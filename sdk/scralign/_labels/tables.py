@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from scralign_service.learning.data.coordinates import numbered_lines, parse_coordinate
-from scralign_service.learning.data.limits import MAX_LINE_LENGTH
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.coordinates import numbered_lines, parse_coordinate
+from scralign._labels.limits import MAX_LINE_LENGTH
+from scralign._labels.problems import FaultError, Place, quote
 
 Row = tuple[Place, list[str]]
 

@@ -4,16 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.box_table import BOX_FILE
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.formats.coco import read_coco
-from scralign_service.learning.data.formats.imglab import read_imglab
-from scralign_service.learning.data.formats.pts import read_pts
-from scralign_service.learning.data.formats.table import read_table
-from scralign_service.learning.data.formats.tps import read_tps
-from scralign_service.learning.data.formats.wflw import is_wflw, read_wflw
-from scralign_service.learning.data.problems import FaultError
+from scralign._labels.annotation import Annotation
+from scralign._labels.folder import BOX_FILE, Folder
+from scralign._labels.formats.coco import read_coco
+from scralign._labels.formats.imglab import read_imglab
+from scralign._labels.formats.pts import read_pts
+from scralign._labels.formats.table import read_table
+from scralign._labels.formats.tps import read_tps
+from scralign._labels.formats.wflw import is_wflw, read_wflw
+from scralign._labels.problems import FaultError
 
 
 def _read_txt(folder: Folder, file: Path, text: str) -> Iterator[Annotation]:

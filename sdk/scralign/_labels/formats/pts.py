@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import (
+import numpy as np
+from numpy.typing import NDArray
+
+from scralign._labels.annotation import Annotation
+from scralign._labels.coordinates import (
     Point,
     check_point_limit,
     content_lines,
@@ -14,8 +17,8 @@ from scralign_service.learning.data.coordinates import (
     parse_point_count,
     to_shape,
 )
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.folder import Folder
+from scralign._labels.problems import FaultError, Place, quote
 
 _HEADER_FIELD = re.compile(r"(version|n_points|image_size_[xy])[\s:]+(.*)", re.IGNORECASE)
 
@@ -48,3 +51,8 @@ def _parse(text: str, file: Place) -> list[Point]:
     if declared is not None and declared != len(points):
         raise FaultError(file, f"n_points is {declared}, but the file holds {len(points)} points")
     return points
+
+
+def format_pts(points: NDArray[np.floating]) -> str:
+    rows = "".join(f"{x + 1:.3f} {y + 1:.3f}\n" for x, y in points.tolist())
+    return f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n"

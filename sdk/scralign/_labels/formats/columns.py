@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from scralign_service.learning.data.coordinates import check_point_limit
-from scralign_service.learning.data.limits import MIN_POINTS
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.coordinates import check_point_limit
+from scralign._labels.limits import MIN_POINTS
+from scralign._labels.problems import FaultError, Place, quote
 
 _Words = tuple[str, ...]
 

@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scralign._media.folders import is_image
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import (
+from scralign._labels.annotation import Annotation
+from scralign._labels.coordinates import (
     content_lines,
     is_number,
     is_value,
     parse_coordinate,
     to_shape,
 )
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.limits import MAX_LINE_LENGTH, MIN_POINTS
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.folder import Folder
+from scralign._labels.limits import MAX_LINE_LENGTH, MIN_POINTS
+from scralign._labels.problems import FaultError, Place, quote
+from scralign._media.folders import is_image
 
 _WFLW_VALUES, _BOX, _ATTRIBUTES = 2 * 98, 4, 6
 _FIELD = re.compile(r"[^\s;]+")

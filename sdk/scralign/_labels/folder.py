@@ -4,11 +4,14 @@ import os
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from scralign import InputError
+from scralign._errors import InputError
+from scralign._labels.limits import MAX_FILES, MAX_LINES, MAX_TEXT_BYTES
+from scralign._labels.problems import FaultError, Findings, Place
 from scralign._media.folders import (
     VIDEO_SUFFIXES,
     ImageIndex,
@@ -18,10 +21,9 @@ from scralign._media.folders import (
     image_folders_near,
 )
 from scralign._wording import printable
-from scralign_service.learning.data.limits import MAX_FILES, MAX_LINES, MAX_TEXT_BYTES
-from scralign_service.learning.data.problems import FaultError, Findings, Place
-from scralign_service.learning.errors import DataError
 
+BOX_FILE = "boxes.csv"
+_LICENCE_FILES = [stem + end for stem in ("LICENSE", "LICENCE") for end in ("", ".txt", ".md")]
 _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:/")  # a drive's letter, or a URL
 
 
@@ -54,6 +56,16 @@ class Folder:
         """The directory's files that have one of these names, in any letter case."""
         return [file for name in names for file in self._by_path.get(_key(directory / name), [])]
 
+    def licences(self) -> list[Path]:
+        return self.entries(self.root, *_LICENCE_FILES)
+
+    def box_tables(self, files: Iterable[Path]) -> list[Path]:
+        """Those beside these files, or above them."""
+        parents = {file.parent for file in files}
+        above = parents.union(*(parent.parents for parent in parents))
+        inside = (path for path in above if path.is_relative_to(self.root))
+        return [table for path in sorted(inside) for table in self.entries(path, BOX_FILE)]
+
     def videos(self, directory: Path) -> list[Path]:
         return self._videos.get(directory, [])
 
@@ -74,13 +86,13 @@ class Folder:
             if not file.is_file():
                 raise FaultError(place, "is a broken link, or is not a regular file")
             if file.stat().st_size > limit:
-                raise DataError(f"{place}: is larger than the limit of {limit:,} bytes")
+                raise InputError(f"{place}: is larger than the limit of {limit:,} bytes")
             text = decode_text(file.read_bytes())
         except OSError as error:
             raise FaultError(place, f"cannot be read: {error.strerror}") from error
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if text.count("\n") > MAX_LINES:
-            raise DataError(f"{place}: has more than the limit of {MAX_LINES:,} lines")
+            raise InputError(f"{place}: has more than the limit of {MAX_LINES:,} lines")
         return text
 
     def _list(self, directory: Path) -> list[Path]:
@@ -91,9 +103,9 @@ class Folder:
         try:
             files = list(islice(files_under(directory, report), MAX_FILES + 1))
         except InputError as error:
-            raise DataError(str(error).removeprefix(f"{self.root}{os.sep}")) from error
+            raise InputError(str(error).removeprefix(f"{self.root}{os.sep}")) from error
         if len(files) > MAX_FILES:
-            raise DataError(f"the data set holds more than the limit of {MAX_FILES:,} files")
+            raise InputError(f"the data set holds more than the limit of {MAX_FILES:,} files")
         return files
 
     @cached_property

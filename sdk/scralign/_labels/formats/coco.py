@@ -3,22 +3,22 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scralign._aligner import Face
+from scralign._errors import InputError
+from scralign._labels.annotation import Annotation, Box, LabelledImage
+from scralign._labels.coordinates import check_point_limit, hidden_by, to_shape
+from scralign._labels.folder import Folder
+from scralign._labels.limits import MAX_JSON_NODES
+from scralign._labels.problems import FaultError, Place, quote
 from scralign._media.orientation import Size
 from scralign._wording import counted
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import check_point_limit, hidden_by, to_shape
-from scralign_service.learning.data.dataset import Box
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.limits import MAX_JSON_NODES
-from scralign_service.learning.data.problems import FaultError, Place, quote
-from scralign_service.learning.errors import DataError
 
 _Object = dict[str, Any]
 
@@ -58,7 +58,7 @@ def read_coco(folder: Folder, file: Path, text: str) -> Iterator[Annotation]:
 
 def _load(text: str, place: Place) -> Any:
     if text.count("[") + text.count("{") > MAX_JSON_NODES:
-        raise DataError(
+        raise InputError(
             f"{place}: has more than the limit of {MAX_JSON_NODES:,} objects and arrays"
         )
     try:
@@ -67,7 +67,7 @@ def _load(text: str, place: Place) -> Any:
         message = f"is not valid JSON: {error.msg} (column {error.colno})"
         raise FaultError(place.at(error.lineno), message) from error
     except RecursionError as error:
-        raise DataError(f"{place}: is nested too deeply") from error
+        raise InputError(f"{place}: is nested too deeply") from error
     except ValueError as error:
         raise FaultError(place, "holds a number of thousands of digits") from error
 
@@ -193,3 +193,41 @@ def _stated_size(image: _Object) -> Size | None:
 
 def _licence(entry: _Object) -> str:
     return " ".join(str(entry[key])[:500] for key in ("name", "url") if entry.get(key))
+
+
+def format_coco(images: Sequence[LabelledImage], point_names: Sequence[str]) -> str:
+    faces = [(number, face) for number, image in enumerate(images, 1) for face in image.faces]
+    category = {"id": 1, "name": "face", "supercategory": "", "skeleton": []}
+    sections: dict[str, list[dict[str, Any]]] = {
+        "licenses": [],
+        "categories": [category | {"keypoints": list(point_names)}],
+        "images": [
+            {"id": number, "file_name": name, "width": header.size[0], "height": header.size[1]}
+            for number, (name, header, _) in enumerate(images, 1)
+        ],
+        "annotations": [
+            {"id": number, "image_id": image_id} | _coco_annotation(face)
+            for number, (image_id, face) in enumerate(faces, 1)
+        ],
+    }
+    # A line for each entry, so that a problem's line number leads to it.
+    body = ",\n".join(
+        f'"{key}": [\n' + ",\n".join(map(json.dumps, entries)) + "\n]"
+        for key, entries in sections.items()
+    )
+    return f'{{"info": {{}},\n{body}}}\n'
+
+
+def _coco_annotation(face: Face) -> dict[str, Any]:
+    left, top, right, bottom = face.box
+    points = face.points.astype(float).round(3).tolist()
+    return {
+        "category_id": 1,
+        "iscrowd": 0,
+        "bbox": [round(value, 3) for value in (left, top, right - left, bottom - top)],
+        "area": round((right - left) * (bottom - top), 1),
+        "segmentation": [],
+        "score": round(face.confidence, 4),
+        "num_keypoints": len(points),
+        "keypoints": [value for point in points for value in (*point, 2)],
+    }

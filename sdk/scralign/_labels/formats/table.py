@@ -1,32 +1,33 @@
 """CSV with a row for each face."""
 
+import csv
+import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from scralign._media.folders import is_image
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import (
+from scralign._labels.annotation import Annotation, Box, LabelledImage
+from scralign._labels.coordinates import (
     hidden_by,
     to_shape,
 )
-from scralign_service.learning.data.dataset import Box
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.formats.columns import Columns, is_header, parse_header
-from scralign_service.learning.data.limits import MAX_LINE_LENGTH, MIN_POINTS
-from scralign_service.learning.data.problems import FaultError, Place, quote
-from scralign_service.learning.data.tables import (
+from scralign._labels.folder import Folder
+from scralign._labels.formats.columns import Columns, is_header, parse_header
+from scralign._labels.limits import MAX_LINE_LENGTH, MIN_POINTS
+from scralign._labels.problems import FaultError, Place, quote
+from scralign._labels.tables import (
     Row,
     check_width,
     decimal_mark,
     find_table,
     parse_cells,
 )
+from scralign._media.folders import is_image
 
 _IMAGE_HEADERS = (
     r"(image|img|photo|picture|file)[\W_]*(file)?[\W_]*(name|path)|path",
@@ -157,3 +158,17 @@ def _box(values: list[float], has_size: bool) -> Box | None:
         return None
     left, top, right, bottom = values
     return (left, top, left + right, top + bottom) if has_size else (left, top, right, bottom)
+
+
+def format_csv(images: Sequence[LabelledImage], point_count: int) -> str:
+    text = io.StringIO()
+    table = csv.writer(text)
+    coordinates = [f"{axis}{point}" for point in range(point_count) for axis in "xy"]
+    table.writerow(["image", "confidence", "left", "top", "right", "bottom", *coordinates])
+    for name, _, faces in images:
+        # A spreadsheet would run a name such as =A1.jpg as a formula.
+        cell = name if name[0].isalnum() or name[0] in "._" else f"./{name}"
+        for face in faces:
+            values = (face.confidence, *face.box, *face.points.ravel().tolist())
+            table.writerow([cell, *(f"{value:.3f}" for value in values)])
+    return text.getvalue()

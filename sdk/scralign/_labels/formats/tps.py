@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import (
+from scralign._labels.annotation import Annotation
+from scralign._labels.coordinates import (
     Point,
     content_lines,
     is_point,
@@ -13,9 +13,9 @@ from scralign_service.learning.data.coordinates import (
     parse_point_count,
     to_shape,
 )
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.limits import MAX_POINTS
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.folder import Folder
+from scralign._labels.limits import MAX_POINTS
+from scralign._labels.problems import FaultError, Place, quote
 
 _Lines = list[tuple[Place, str]]
 

@@ -1,29 +1,26 @@
 """dlib's imglab XML: boxes with named parts, in an image's stored pixels."""
 
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from xml.sax import ContentHandler, InputSource, SAXParseException
-from xml.sax.xmlreader import AttributesImpl
+from xml.parsers import expat
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
-from defusedxml import DefusedXmlException
-from defusedxml.sax import make_parser
 
-from scralign._media.orientation import Size
+from scralign._aligner import Face
+from scralign._errors import InputError
+from scralign._labels.annotation import Annotation, Box, LabelledImage, Points
+from scralign._labels.coordinates import check_point_limit, parse_coordinate, to_shape
+from scralign._labels.folder import Folder
+from scralign._labels.limits import MAX_POINTS, MAX_SAMPLES, MAX_XML_DEPTH
+from scralign._labels.problems import FaultError, Findings, Place, quote
+from scralign._media.orientation import Size, inverse, turn_box, turn_points
 from scralign._wording import natural_key
-from scralign_service.learning.data.annotation import Annotation
-from scralign_service.learning.data.coordinates import check_point_limit, parse_coordinate, to_shape
-from scralign_service.learning.data.dataset import Box, Points
-from scralign_service.learning.data.folder import Folder
-from scralign_service.learning.data.limits import MAX_POINTS, MAX_SAMPLES, MAX_XML_DEPTH
-from scralign_service.learning.data.problems import FaultError, Findings, Place, quote
-from scralign_service.learning.errors import DataError
 
 _Attributes = Mapping[str, str]
 
@@ -50,20 +47,12 @@ def read_imglab(folder: Folder, file: Path, text: str) -> Iterator[Annotation]:
         _report_other_file(text, place, folder.findings)
         return
     handler = _Handler(file, place, folder.findings)
-    source = InputSource()
-    source.setCharacterStream(io.StringIO(_BARE_AMPERSAND.sub("&amp;", text.lstrip())))
     handler.first_line = text[: len(text) - len(text.lstrip())].count("\n")
-    parser = make_parser()
-    parser.setContentHandler(handler)
     try:
-        parser.parse(source)
-    except DefusedXmlException as error:
-        raise DataError(
-            f"{place}: declares an XML entity or an external DTD; both are refused"
-        ) from error
-    except SAXParseException as error:
-        where = place.at(handler.first_line + (error.getLineNumber() or 0))
-        message = f"is not well-formed XML: {error.getMessage()}"
+        handler.parser.Parse(_BARE_AMPERSAND.sub("&amp;", text.lstrip()), True)
+    except expat.ExpatError as error:
+        message = f"is not well-formed XML: {expat.ErrorString(error.code)}"
+        where = place.at(handler.first_line + error.lineno)
         folder.findings.add("error", "malformed", where, message, len(handler.faces))
     except _OtherDocumentError:
         _report_other_file(text, place, folder.findings)
@@ -77,11 +66,13 @@ def _report_other_file(text: str, place: Place, findings: Findings) -> None:
     findings.add("note", "other_file", place, "is not imglab XML, so it is not read")
 
 
-class _Handler(ContentHandler):
+class _Handler:
     """Holds one box's elements at a time: a tree of the whole file takes ten times its size."""
 
     def __init__(self, file: Path, place: Place, findings: Findings) -> None:
-        super().__init__()
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
+        self.parser.EntityDeclHandler = self._refuse_entity
         self.faces: list[Annotation] = []
         self.first_line = 0
         self._file, self._place, self._findings = file, place, findings
@@ -89,20 +80,24 @@ class _Handler(ContentHandler):
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._unpadded = cache(lambda name: "".join(map(str, natural_key(name.strip()))))
 
-    def startElement(self, name: str, attrs: AttributesImpl) -> None:  # noqa: N802
+    def _refuse_entity(self, *_: object) -> None:
+        raise InputError(f"{self._place}: declares an XML entity, which is refused")
+
+    def _start(self, name: str, attributes: _Attributes) -> None:
         if not self._open and name != "dataset":
             raise _OtherDocumentError
         if len(self._open) > MAX_XML_DEPTH:
-            raise DataError(f"{self._place}: is nested over the limit of {MAX_XML_DEPTH} deep")
-        line = self._locator and self._locator.getLineNumber()  # type: ignore[attr-defined]
-        element = _Element(self._place.at(self.first_line + line), dict(attrs.items()))
+            raise InputError(f"{self._place}: is nested over the limit of {MAX_XML_DEPTH} deep")
+        element = _Element(
+            self._place.at(self.first_line + self.parser.CurrentLineNumber), attributes
+        )
         if name == "part" and self._open[-1][0] == "box":
             parts = self._open[-1][1].children
             if len(parts) <= MAX_POINTS:
                 parts.append(element)
         self._open.append((name, element))
 
-    def endElement(self, name: str) -> None:  # noqa: N802
+    def _end(self, name: str) -> None:
         _, box = self._open.pop()
         if name != "box":
             return
@@ -114,7 +109,7 @@ class _Handler(ContentHandler):
             with self._findings.catching():
                 self.faces.append(self._annotation(self._open[-1][1], box))
         if len(self.faces) > MAX_SAMPLES:
-            raise DataError(f"{self._place}: holds over the limit of {MAX_SAMPLES:,} faces")
+            raise InputError(f"{self._place}: holds over the limit of {MAX_SAMPLES:,} faces")
 
     def _annotation(self, image: _Element, box: _Element) -> Annotation:
         if not image.attributes.get("file"):
@@ -194,3 +189,27 @@ def _spread(face: Annotation, index: dict[str, int]) -> Points:
     points = np.full((len(index), 2), np.nan, np.float32)
     points[rows] = face.points
     return points
+
+
+def format_imglab(images: Sequence[LabelledImage]) -> str:
+    lines = ['<?xml version="1.0" encoding="UTF-8"?>', "<dataset>", "<images>"]
+    for image in images:
+        lines.append(f"  <image file={quoteattr(image.name)}>")
+        lines += (line for face in image.faces for line in _box_lines(face, image))
+        lines.append("  </image>")
+    return "\n".join([*lines, "</images>", "</dataset>", ""])
+
+
+def _box_lines(face: Face, image: LabelledImage) -> Iterator[str]:
+    back = image.header.size, inverse(image.header.orientation)  # dlib ignores EXIF
+    left, top, right, bottom = map(round, turn_box(face.box, *back))
+    width, height = right - left + 1, bottom - top + 1
+    yield f'    <box top="{top}" left="{left}" width="{width}" height="{height}">'
+    digits = max(2, len(str(len(face.points) - 1)))  # dlib sorts the names as text
+    for index, (x, y) in enumerate(turn_points(face.points, *back).tolist()):
+        # dlib refuses fractions in x and y, and skips attributes that it does not know.
+        yield (
+            f'      <part name="{index:0{digits}}" x="{round(x)}" y="{round(y)}"'
+            f' dx="{x - round(x):.3f}" dy="{y - round(y):.3f}"/>'
+        )
+    yield "    </box>"

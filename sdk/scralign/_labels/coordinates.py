@@ -7,16 +7,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scralign._wording import counted
-from scralign_service.learning.data.dataset import Points, span_of
-from scralign_service.learning.data.limits import (
+from scralign._labels.annotation import Points, span_of
+from scralign._labels.limits import (
     MAX_COORDINATE,
     MAX_LINE_LENGTH,
     MAX_POINTS,
     MIN_POINTS,
     MIN_SHAPE_SPAN,
 )
-from scralign_service.learning.data.problems import FaultError, Place, quote
+from scralign._labels.problems import FaultError, Place, quote
+from scralign._wording import counted
 
 Point = tuple[float, float]
 
