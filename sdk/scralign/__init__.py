@@ -42,7 +42,7 @@ __all__ = [
 ]
 
 # Loaded on first use: aligning should not wait for httpx, nor `scralign --help` for NumPy.
-_HOMES = {
+_MODULES = {
     "Aligner": "_aligner",
     "Face": "_aligner",
     "Tracker": "_tracker",
@@ -54,9 +54,9 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'scralign' has no attribute {name!r}")
-        return getattr(import_module(f"scralign.{_HOMES[name]}"), name)
+        return getattr(import_module(f"scralign.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -7,16 +7,16 @@ from pathlib import Path
 
 
 def write_whole(target: Path, chunks: Iterable[bytes]) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
-        error.filename = str(target)  # the draft's name would mean nothing to a user
+        error.filename = str(target)  # the temporary name would mean nothing to a user
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

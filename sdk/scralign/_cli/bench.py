@@ -31,7 +31,7 @@ def bench(
     image: Annotated[
         Path | None,
         typer.Option(
-            help="What to film: an image or, without OpenCV, a .npy file.",
+            help="An image or, in the base install, a .npy file.",
             show_default="a built-in face",
         ),
     ] = None,
@@ -101,7 +101,7 @@ def _summary(result: Json) -> str:
     lines = [
         "{device_type}, {os}, scralign {runtime_version}, {kernel_target} kernels",
         "Model: {model}, {points} points, loaded in {load_ms:.1f} ms",
-        "Input: {picture}, filmed in {frame[width]}x{frame[height]} BGR; one thread\n",
+        "Input: {picture}, in frames of {frame[width]}x{frame[height]} BGR; one thread\n",
     ]
     lines = [line.format_map(result) for line in lines]
     lines.append(

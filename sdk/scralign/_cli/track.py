@@ -16,7 +16,7 @@ import typer
 import scralign
 from scralign._cli.faces import MinSizeOption, ModelOption, face_record
 
-FrameWriter = Callable[[int, float, "list[scralign.Face]"], None]
+RecordWriter = Callable[[int, float, "list[scralign.Face]"], None]
 
 
 def track(
@@ -80,7 +80,7 @@ def track(
     )
 
 
-def _json_lines_writer(file: TextIO) -> FrameWriter:
+def _json_lines_writer(file: TextIO) -> RecordWriter:
     def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
         record = {"frame": frame, "time": round(seconds, 4), "faces": list(map(face_record, faces))}
         print(json.dumps(record), file=file, flush=True)
@@ -88,7 +88,7 @@ def _json_lines_writer(file: TextIO) -> FrameWriter:
     return write
 
 
-def _csv_writer(file: TextIO, point_count: int) -> FrameWriter:
+def _csv_writer(file: TextIO, point_count: int) -> RecordWriter:
     table = csv.writer(file)
     coordinates = [f"{axis}{point}" for point in range(point_count) for axis in "xy"]
     table.writerow(
