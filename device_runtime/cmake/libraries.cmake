@@ -1,6 +1,7 @@
 # The static and shared C libraries, and what lets CMake and pkg-config find them.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(cmake/atomic.cmake)
 
 add_library(scralign SHARED $<TARGET_OBJECTS:scralign_objects>)
 add_library(scralign_static STATIC $<TARGET_OBJECTS:scralign_objects>)
@@ -11,7 +12,9 @@ set_target_properties(scralign_static PROPERTIES OUTPUT_NAME scralign)
 # A project in C alone does not link C++'s library by itself.
 set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_libraries ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+list(APPEND cxx_libraries ${atomic_library})
 target_link_libraries(scralign_static INTERFACE ${cxx_libraries})
+target_link_libraries(scralign PRIVATE ${atomic_library})
 
 foreach(library scralign scralign_static)
   add_library(scralign::${library} ALIAS ${library})
@@ -20,7 +23,7 @@ foreach(library scralign scralign_static)
 endforeach()
 
 install(TARGETS scralign scralign_static EXPORT scralign-config)
-install(FILES include/scralign.h TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/scralign)
 install(EXPORT scralign-config NAMESPACE scralign:: DESTINATION ${cmake_folder})
