@@ -51,7 +51,7 @@ def measure(database: str) -> dict[int, list[float]]:
         for devices in (DEVICES, 10 * DEVICES):
             fleet.store_history(backend, devices)
             if devices == DEVICES:
-                fleet.store_spells(backend)
+                fleet.store_usage_periods(backend)
             with backend.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as db:
                 db.execute(text(_TIDYING[database]))
             os.sync()

@@ -1,4 +1,4 @@
-"""1,000 telemetry batches a second from a simulated fleet, on loopback.
+"""A steady flow of telemetry batches from a simulated fleet, on loopback.
 
 Batches are sent on a fixed schedule, and a batch's wait counts from when it was due, so a service
 that falls behind cannot slow the load down. Half of the devices are new to the service.
@@ -24,7 +24,6 @@ from benchmarks import simulated_fleet as fleet
 from benchmarks.report import Target, print_table, print_targets
 from benchmarks.serving import Service
 
-RATE = 1000
 DEVICES = 60_000
 MAX_CONNECTIONS = 256
 REPEAT_EVERY = 50  # as if the answer had been lost
@@ -62,10 +61,10 @@ def requests(token: str, count: int) -> Iterator[bytes]:
 class Load:
     """Writes to bare sockets, since an HTTP library would take as much CPU as the service."""
 
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx.URL, rate: int) -> None:
         self.waits_ms: list[float] = []
         self.answers: Counter[str] = Counter()
-        self._url = url
+        self._url, self._rate = url, rate
         self._due: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
     async def run(self, messages: list[bytes]) -> float:
@@ -75,7 +74,7 @@ class Load:
             await asyncio.sleep(0.5)
             began = time.perf_counter()
             for number, message in enumerate(messages):
-                due = began + number / RATE
+                due = began + number / self._rate
                 if (early := due - time.perf_counter()) > 0:
                     await asyncio.sleep(early)
                 for _ in range(2 if number % REPEAT_EVERY == 0 else 1):
@@ -121,11 +120,13 @@ def count_frames(http: httpx.Client) -> int:
     return sum(group["frames"] for group in http.get("/v1/telemetry/summary").json()["groups"])
 
 
-def measure(database: str, seconds: int, watched: bool) -> Result:
+def measure(database: str, rate: int, seconds: int, watched: bool) -> Result:
     with fleet.fleet_service(database) as (service, backend), service.http() as http:
         fleet.store_history(backend, DEVICES // 2)
-        token = http.post("/v1/tokens", json={"name": "fleet"}).json()["token"]
-        messages, load = list(requests(token, RATE * seconds)), Load(httpx.URL(service.url))
+        token = http.post("/v1/tokens", json={"name": "fleet", "model": fleet.MODEL}).json()[
+            "token"
+        ]
+        messages, load = list(requests(token, rate * seconds)), Load(httpx.URL(service.url), rate)
         frames_before, process = count_frames(http), psutil.Process(service.process.pid)
         gc.freeze()
         process.cpu_percent()
@@ -151,25 +152,26 @@ def targets(database: str, result: Result) -> list[Target]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     fleet.database_option(parser)
+    parser.add_argument("--rate", type=int, default=1000, help="batches a second")
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--watched", action="store_true", help="keep the Fleet page refreshing")
     options = parser.parse_args()
     results = {
-        database: measure(database, options.seconds, options.watched)
+        database: measure(database, options.rate, options.seconds, options.watched)
         for database in ([options.database] if options.database else fleet.DATABASES)
     }
-    header = ("", "batches", "a second", "p50 ms", "p99 ms", "longest ms", "API's cores")
+    header = ("", "batches", "a second", "p50 ms", "p99 ms", "longest ms", "API CPU ms each")
     rows = [
         (
             name,
             each.sent,
             each.rate,
             *np.percentile(each.waits_ms, [50, 99, 100]),
-            each.service_cores,
+            1000 * each.service_cores / each.rate,
         )
         for name, each in results.items()
     ]
-    print_table(f"Intake at {RATE:,} batches a second", header, rows)
+    print_table(f"Intake at {options.rate:,} batches a second", header, rows)
     print_targets([target for item in results.items() for target in targets(*item)])
 
 

@@ -21,12 +21,11 @@ from scralign_service.models.publishing import add_version, store_files
 from scralign_service.models.versions import live_versions
 from scralign_service.settings import Settings
 from scralign_service.store.backend import Backend, open_backend
-from scralign_service.telemetry.bulk import put_rows
-from scralign_service.telemetry.device_memory import KEPT_SPELLS, REMEMBERED_IDS, DeviceMemory
+from scralign_service.telemetry.device_state import KEPT_PERIODS, REMEMBERED_IDS, DeviceState
 from scralign_service.telemetry.schemas import Batch
-from scralign_service.telemetry.screening import Reading, screen
-from scralign_service.telemetry.series import Labels, SeriesBook
-from scralign_service.telemetry.tables import Census, Device, Slot, Spell
+from scralign_service.telemetry.screening import ScreenedBatch, screen
+from scralign_service.telemetry.series import Labels, SeriesIndex
+from scralign_service.telemetry.tables import Device, DeviceCount, Slot, UsagePeriod, put_rows
 from scralign_service.telemetry.tally import Count, Tally
 from scralign_service.telemetry.windows import ALL_TIME, DAY, HOUR, WINDOWS, unix_now
 from tests.support.stores import PostgreSQL, running
@@ -124,7 +123,7 @@ def _histogram(durations_ns: Any) -> dict[str, Any]:
 
 
 @cache
-def _reading(kind: Kind, frames: int) -> Reading:
+def _reading(kind: Kind, frames: int) -> ScreenedBatch:
     return screen(Batch(id="made-up", **batch(kind, frames)), None, unix_now())
 
 
@@ -139,12 +138,12 @@ def store_history(backend: Backend, devices: int) -> None:
             for days_ago in range(0, DAYS, 8)
             for kind in shares(days_ago)
         }
-        book = SeriesBook(connection, list(labels.values()), backend.settings.max_label_sets)
-        series = {kind: book.id_for(each, now - DAYS * DAY) for kind, each in labels.items()}
+        index = SeriesIndex(connection, list(labels.values()), backend.settings.max_label_sets)
+        series = {kind: index.id_for(each, now - DAYS * DAY) for kind, each in labels.items()}
         put_rows(connection, Slot, _slots(series, devices, now))
-        known = connection.scalar(select(Census.devices)) or 0
+        known = connection.scalar(select(DeviceCount.devices)) or 0
         put_rows(connection, Device, list(_devices(series, devices))[known:])
-        put_rows(connection, Census, [{"id": 1, "devices": devices}])
+        put_rows(connection, DeviceCount, [{"id": 1, "devices": devices}])
 
 
 def _slots(series: dict[Kind, int], devices: int, now: int) -> Iterator[dict[str, Any]]:
@@ -172,9 +171,9 @@ def _slots(series: dict[Kind, int], devices: int, now: int) -> Iterator[dict[str
 
 def _devices(series: dict[Kind, int], count: int) -> Iterator[dict[str, Any]]:
     @cache
-    def typical(kind: Kind) -> DeviceMemory:
+    def typical(kind: Kind) -> DeviceState:
         reading = _reading(kind, 30 * FRAMES_IN_BATCH)
-        device = DeviceMemory.first_met("", reading, series[kind])
+        device = DeviceState.first_seen_in("", reading, series[kind])
         for _ in range(REMEMBERED_IDS):
             device.note_batch(reading)
         device.add_frames(reading, series[kind])
@@ -185,10 +184,10 @@ def _devices(series: dict[Kind, int], count: int) -> Iterator[dict[str, Any]]:
         yield vars(replace(typical(kind), installation=installation(number)))
 
 
-def store_spells(backend: Backend) -> None:
+def store_usage_periods(backend: Backend) -> None:
     """As many as are kept, for every device so far."""
-    places = union_all(*(select(literal(n).label("n")) for n in range(KEPT_SPELLS))).subquery()
-    mean_us = 1e6 / Device.spell_fps
+    places = union_all(*(select(literal(n).label("n")) for n in range(KEPT_PERIODS))).subquery()
+    mean_us = 1e6 / Device.period_fps
     columns: dict[str, Any] = {
         "installation": Device.installation,
         "model": Device.model,
@@ -196,10 +195,10 @@ def store_spells(backend: Backend) -> None:
         "time": Device.last_seen - HOUR * (places.c.n + 1),
         "version": literal(VERSIONS - 1),
         "frames": literal(60 * FRAMES_IN_BATCH),
-        "fps": Device.spell_fps,
+        "fps": Device.period_fps,
         "delivered_fps": literal(30),
         **{f"p{percent}_us": times * mean_us for percent, times in ((50, 1), (95, 2), (99, 4))},
     }
-    spells = select(*columns.values()).select_from(Device).join(places, true())
+    periods = select(*columns.values()).select_from(Device).join(places, true())
     with backend.engine.begin() as connection:
-        connection.execute(insert(Spell).from_select(list(columns), spells))
+        connection.execute(insert(UsagePeriod).from_select(list(columns), periods))

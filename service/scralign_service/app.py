@@ -20,7 +20,6 @@ from scralign_service.models.signing import load_signer
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import MAX_CONNECTIONS
 from scralign_service.telemetry import routes as telemetry
-from scralign_service.telemetry.shortcut import BatchShortcut
 
 
 def create_app(backend: Backend) -> FastAPI:
@@ -36,7 +35,6 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.gate = Gate(backend)
     app.state.signer = load_signer(backend)
     app.state.transaction_turns = asyncio.Semaphore(MAX_CONNECTIONS // 2)
-    app.add_middleware(BatchShortcut)
     app.add_middleware(BodyLimit)
     app.add_middleware(Observer)
     install_problem_renderer(app)

@@ -110,9 +110,7 @@ def test_a_bad_batch_counts_nothing(api, model, change, status, cause):
         ("application/json; charset=utf-8", "utf-8"),
     ],
 )
-def test_a_batch_counts_and_needs_a_token_by_the_shortcut_or_not(
-    api, model, content_type, encoding
-):
+def test_a_batch_counts_and_needs_a_token(api, model, content_type, encoding):
     body = json.dumps(telemetry_batch(model, [1000], device_type="Pï")).encode(encoding)
 
     def post(**headers):

@@ -10,7 +10,7 @@ from scralign_service.store.backend import open_backend
 from scralign_service.store.database import sqlite_url
 from scralign_service.telemetry.intake import Writer
 from scralign_service.telemetry.queries import Report
-from scralign_service.telemetry.recording import Outcome, record
+from scralign_service.telemetry.recording import BatchOutcome, record
 from scralign_service.telemetry.schemas import Batch, Selection
 from scralign_service.telemetry.screening import screen
 from scralign_service.telemetry.windows import unix_now
@@ -39,7 +39,7 @@ def test_the_first_releases_days_and_receipts_are_kept(tmp_path):
     with open_backend(Settings(data_dir=tmp_path / "data")) as backend, Writer(backend) as writer:
         repeat = screen(Batch(**telemetry_batch("face", [1000], id=receipt)), None, unix_now())
         stored = writer.transact(lambda session: record(session, [repeat], backend.settings))
-        assert stored.result() == [Outcome.DUPLICATE]
+        assert stored.result() == [BatchOutcome.DUPLICATE]
         keep_house(backend, seconds_later=0)
         with backend.sessions() as session:
             [group] = Report(session, Selection()).groups

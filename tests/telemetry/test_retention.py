@@ -2,8 +2,15 @@ import pytest
 from sqlalchemy import func, select
 
 from scralign_service.telemetry import retention
-from scralign_service.telemetry.device_memory import KEPT_SPELLS
-from scralign_service.telemetry.tables import Arrival, Device, Receipt, Series, Slot, Spell
+from scralign_service.telemetry.device_state import KEPT_PERIODS
+from scralign_service.telemetry.tables import (
+    Device,
+    PendingBatch,
+    Receipt,
+    Series,
+    Slot,
+    UsagePeriod,
+)
 from scralign_service.telemetry.windows import DAY, HOUR
 from tests.support.server_fixtures import Server, wait_until
 from tests.telemetry.reports import frames_by_type, installation, keep_house, read, send, summary
@@ -28,7 +35,7 @@ def server(small_server):
         for model in api.get("/v1/models").json()["models"]:
             api.delete("/v1/telemetry", params={"model": model["name"]}).raise_for_status()
     keep_house(small_server.backend, seconds_later=8 * DAY)
-    assert rows(small_server, Series, Slot, Arrival, Device, Spell, Receipt) == [0] * 6
+    assert rows(small_server, Series, Slot, PendingBatch, Device, UsagePeriod, Receipt) == [0] * 6
 
 
 def rows(server, *tables):
@@ -64,16 +71,16 @@ def test_made_up_devices_count_but_take_no_room_and_later_give_way(server, api, 
 
 
 def test_a_devices_rows_are_bounded_and_old_ones_go(server, api, model):
-    device, hours = installation(), KEPT_SPELLS + 5
+    device, hours = installation(), KEPT_PERIODS + 5
     for age in reversed(range(hours)):
         send(api, model, [1000], installation=device, age=age * 2 * HOUR)
-    wait_until(lambda: rows(server, Arrival) == [0])
-    assert rows(server, Device, Spell, Receipt) == [1, KEPT_SPELLS, 1]
+    wait_until(lambda: rows(server, PendingBatch) == [0])
+    assert rows(server, Device, UsagePeriod, Receipt) == [1, KEPT_PERIODS, 1]
     times = [spell["time"] for spell in read(api, f"devices/{device}", model)["spells"]]
     assert times == sorted(times)
 
     keep_house(server.backend, seconds_later=400 * DAY)
-    assert rows(server, Slot, Device, Spell, Receipt) == [1, 0, 0, 0]
+    assert rows(server, Slot, Device, UsagePeriod, Receipt) == [1, 0, 0, 0]
     assert summary(api, model)[0]["frames"] == hours
 
 

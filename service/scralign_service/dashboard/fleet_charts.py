@@ -68,10 +68,10 @@ def devices_figure(timeline: Timeline, *, shares: bool = False) -> Figure:
 
 
 def device_figures(device: DeviceHistory) -> dict[str, Any]:
-    times = [spell.time.timestamp() * 1000 for spell in device.spells]
+    times = [period.time.timestamp() * 1000 for period in device.spells]
     margin = max(3_600_000, (times[-1] - times[0]) / 30)
     x = _date_axis(times[0] - margin, times[-1] + margin)
-    versions = [f"v{spell.version}" for spell in device.spells]
+    versions = [f"v{period.version}" for period in device.spells]
 
     def traces(fields: dict[str, str]) -> tuple[list[Key], list[dict[str, Any]]]:
         keys = [Key(name, colour, device.simulated) for colour, name in enumerate(fields)]

@@ -6,25 +6,24 @@ from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from scralign_service.errors import MissingError
-from scralign_service.telemetry.device_memory import spell_figures
-from scralign_service.telemetry.figures import figures
+from scralign_service.telemetry.device_state import period_figures
 from scralign_service.telemetry.queries import Report
 from scralign_service.telemetry.schemas import (
     DeviceHistory,
     DeviceList,
     DeviceView,
     Selection,
-    SpellView,
+    UsagePeriodView,
 )
-from scralign_service.telemetry.tables import Device, Spell
-from scralign_service.telemetry.tally import Tally
+from scralign_service.telemetry.tables import Device, UsagePeriod
+from scralign_service.telemetry.tally import Tally, figures
 
 
 def slowest_devices(report: Report, limit: int) -> DeviceList:
     slowest = (
         select(Device.installation, Device.model)
         .where(report.device_is_active)
-        .order_by(Device.spell_fps.nulls_last(), Device.installation)
+        .order_by(Device.period_fps.nulls_last(), Device.installation)
         .limit(limit)
     )
     keys = report.connection.execute(slowest).all()
@@ -48,12 +47,16 @@ def device_history(session: Session, model: str, installation: str) -> DeviceHis
     device = report.connection.execute(select(Device).filter_by(**key)).first()
     if device is None or device.series_id not in report.series:
         raise MissingError(f"the model {model!r} has no device {installation}")
-    ended = select(Spell).filter_by(**key).order_by(Spell.time, Spell.place)
-    spells = [SpellView.model_validate(spell) for spell in report.connection.execute(ended)]
-    if device.spell_tally:
-        latest = spell_figures(Tally.sum([device.spell_tally]))
-        spells.append(SpellView(time=device.spell_start, version=device.notes["version"], **latest))
-    return DeviceHistory(**_fields(report, device), spells=spells)
+    ended = select(UsagePeriod).filter_by(**key).order_by(UsagePeriod.time, UsagePeriod.place)
+    periods = [
+        UsagePeriodView.model_validate(period) for period in report.connection.execute(ended)
+    ]
+    if device.period_tally:
+        latest = period_figures(Tally.sum([device.period_tally]))
+        periods.append(
+            UsagePeriodView(time=device.period_start, version=device.notes["version"], **latest)
+        )
+    return DeviceHistory(**_fields(report, device), spells=periods)
 
 
 def _fields(report: Report, device: Row[Any]) -> dict[str, Any]:
@@ -61,5 +64,5 @@ def _fields(report: Report, device: Row[Any]) -> dict[str, Any]:
         **device._asdict(),
         **report.series[device.series_id]._asdict(),
         "last_failure": device.notes["failure"],
-        "latest": figures(Tally.sum([device.spell_tally])) if device.spell_tally else None,
+        "latest": figures(Tally.sum([device.period_tally])) if device.period_tally else None,
     }

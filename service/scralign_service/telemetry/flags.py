@@ -18,7 +18,7 @@ SLOWER = 1.25
 LOSES_MORE = 1.5
 MIN_LOST_FACES = 10
 FINDS_FEWER = 0.25
-MIN_WATCHED_FRAMES = 1000
+MIN_FACE_COUNTED_FRAMES = 1000
 MIN_FAILURE_SHARE = 0.05
 FAILS_MORE = 2
 # In a large fleet one odd device proves nothing; in a small one it may be the whole trial.
@@ -144,10 +144,13 @@ def _loses_faces(new: Tally, old: Tally) -> _Finding | None:
 
 def _finds_fewer_faces(new: Tally, old: Tally) -> _Finding | None:
     """A model that finds no faces loses none."""
-    if min(new[Count.WATCHED_FRAMES], old[Count.WATCHED_FRAMES]) < MIN_WATCHED_FRAMES:
+    if (
+        min(new[Count.FACE_COUNTED_FRAMES], old[Count.FACE_COUNTED_FRAMES])
+        < MIN_FACE_COUNTED_FRAMES
+    ):
         return None
-    value, baseline = (each[Count.FACES] / each[Count.WATCHED_FRAMES] for each in (new, old))
-    if value >= FINDS_FEWER * baseline or baseline * new[Count.WATCHED_FRAMES] < MIN_FRAMES:
+    value, baseline = (each[Count.FACES] / each[Count.FACE_COUNTED_FRAMES] for each in (new, old))
+    if value >= FINDS_FEWER * baseline or baseline * new[Count.FACE_COUNTED_FRAMES] < MIN_FRAMES:
         return None
     words = f"finds fewer faces than {{}}: {value:.2f} a frame, against {baseline:.2f}"
     return _Finding("finds_fewer_faces", value, baseline, words)

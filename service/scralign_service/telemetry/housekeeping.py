@@ -15,29 +15,28 @@ from scralign_service.store.backend import Backend
 from scralign_service.telemetry.flags import halt_flagged_rollouts
 from scralign_service.telemetry.intake import Intake, Writer
 from scralign_service.telemetry.retention import Change, overdue_changes, read_column
-from scralign_service.telemetry.rollups import roll_up
-from scralign_service.telemetry.tables import Arrival
-from scralign_service.telemetry.windows import unix_now
+from scralign_service.telemetry.tables import PendingBatch
+from scralign_service.telemetry.windows import roll_up, unix_now
 
 ROLL_UP_SECONDS = 3
 RETENTION_SECONDS = 300
 # Batches wait while a roll-up holds the lock, so it takes few series at a time.
 SERIES_AT_ONCE = 12
-# After each change, in multiples of its time. Without a rest, batches would pile up behind them.
-REST_RATIO = 2
-MAX_REST_SECONDS = 0.25  # a longer change was waiting for the database, and not working
+# After each change, in multiples of its time. Without a pause, batches would pile up behind them.
+PAUSE_RATIO = 2
+MAX_PAUSE_SECONDS = 0.25  # a longer change was waiting for the database, and not working
 
 
 def apply_changes(backend: Backend, writer: Writer, changes: Iterable[Change]) -> None:
     for change in changes:
         began = time.monotonic()
         writer.transact(change).result()
-        if backend.stopping.wait(min(REST_RATIO * (time.monotonic() - began), MAX_REST_SECONDS)):
+        if backend.stopping.wait(min(PAUSE_RATIO * (time.monotonic() - began), MAX_PAUSE_SECONDS)):
             return
 
 
 def roll_ups(backend: Backend) -> Iterable[Change]:
-    by_size = select(Arrival.series_id).group_by(Arrival.series_id).order_by(func.count())
+    by_size = select(PendingBatch.series_id).group_by(PendingBatch.series_id).order_by(func.count())
     waiting = read_column(backend, by_size)
     turns = math.ceil(len(waiting) / SERIES_AT_ONCE)
     # Dealt out like cards, so that no one turn gets all the busy series.

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from scralign_service.errors import TooFrequentError
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import lock
-from scralign_service.telemetry.recording import Outcome, record
-from scralign_service.telemetry.screening import Reading
+from scralign_service.telemetry.recording import BatchOutcome, record
+from scralign_service.telemetry.screening import ScreenedBatch
 from scralign_service.telemetry.tables import LOCK
 
 MAX_WAITING = 5000
@@ -21,7 +21,6 @@ MAX_GROUP = 250
 GROUP_SECONDS = 0.025
 
 _BATCHES = Counter("scralign_telemetry_batches", "Telemetry batches, by outcome.", ["outcome"])
-_BATCHES_BY_OUTCOME = {outcome: _BATCHES.labels(outcome.name.lower()) for outcome in Outcome}
 
 T = TypeVar("T")
 
@@ -46,13 +45,15 @@ class Intake:
     def __init__(self, backend: Backend, writer: Writer) -> None:
         self._settings = backend.settings
         self._writer = writer
-        self._waiting: asyncio.Queue[tuple[Reading, asyncio.Future[Outcome]]] = asyncio.Queue()
+        self._waiting: asyncio.Queue[tuple[ScreenedBatch, asyncio.Future[BatchOutcome]]] = (
+            asyncio.Queue()
+        )
 
-    async def store(self, reading: Reading) -> Outcome:
+    async def store(self, reading: ScreenedBatch) -> BatchOutcome:
         """Returns once the batch is committed."""
         if self._waiting.qsize() >= MAX_WAITING:
             raise TooFrequentError("too many batches are waiting for the database")
-        outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        outcome: asyncio.Future[BatchOutcome] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((reading, outcome))
         return await outcome
 
@@ -68,7 +69,9 @@ class Intake:
             if 0 < self._waiting.qsize() < MAX_GROUP:
                 await asyncio.sleep(started + GROUP_SECONDS - clock())
 
-    async def _commit(self, group: list[tuple[Reading, asyncio.Future[Outcome]]]) -> None:
+    async def _commit(
+        self, group: list[tuple[ScreenedBatch, asyncio.Future[BatchOutcome]]]
+    ) -> None:
         readings, answers = [reading for reading, _ in group], [answer for _, answer in group]
         stored = self._writer.transact(lambda session: record(session, readings, self._settings))
         try:
@@ -79,6 +82,6 @@ class Intake:
                     answer.set_exception(error)
             return
         for answer, outcome in zip(answers, outcomes, strict=True):
-            _BATCHES_BY_OUTCOME[outcome].inc()
+            _BATCHES.labels(outcome.name.lower()).inc()
             if not answer.cancelled():
                 answer.set_result(outcome)

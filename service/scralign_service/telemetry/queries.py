@@ -12,21 +12,20 @@ from sqlalchemy.orm import Session
 from scralign_service.models.tables import Version
 from scralign_service.models.versions import get_model
 from scralign_service.store.database import BULKY
-from scralign_service.telemetry.figures import figures, stage_percentiles
-from scralign_service.telemetry.rollups import ONE_DEVICE
 from scralign_service.telemetry.schemas import (
     Failure,
     Figures,
     Group,
     Line,
+    Percentiles,
     Point,
     Selection,
     Split,
     Timeline,
 )
-from scralign_service.telemetry.tables import Arrival, Device, Series, Slot
-from scralign_service.telemetry.tally import ALIGNMENT, DETECTION, FAILURES, Count, Tally
-from scralign_service.telemetry.windows import ALL_TIME, WINDOWS, unix_now
+from scralign_service.telemetry.tables import Device, PendingBatch, Series, Slot
+from scralign_service.telemetry.tally import ALIGNMENT, DETECTION, FAILURES, Count, Tally, figures
+from scralign_service.telemetry.windows import ALL_TIME, ONE_DEVICE, WINDOWS, unix_now
 
 MAX_LINES = 8
 
@@ -91,7 +90,7 @@ class Report:
         self.device_is_active = (
             Device.series_id.in_(self._series_ids)
             & (Device.last_seen >= self.start)
-            & Device.spell_start.is_not(None)
+            & Device.period_start.is_not(None)
         )
 
     @cached_property
@@ -108,10 +107,10 @@ class Report:
             Slot.seconds == self.window.slot_seconds,
             Slot.start >= self.start,
         )
-        arrivals = select(
-            Arrival.series_id, Arrival.time, Arrival.seen_before, Arrival.tally
-        ).where(Arrival.series_id.in_(self._series_ids), Arrival.time >= self.start)
-        rows = self.connection.execute(union_all(slots, arrivals), execution_options=BULKY).all()
+        pending = select(
+            PendingBatch.series_id, PendingBatch.time, PendingBatch.seen_before, PendingBatch.tally
+        ).where(PendingBatch.series_id.in_(self._series_ids), PendingBatch.time >= self.start)
+        rows = self.connection.execute(union_all(slots, pending), execution_options=BULKY).all()
         by_id: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
         for series_id, time, seen_before, tally in rows:
             start = self.window.slot(time)
@@ -155,8 +154,8 @@ class Report:
                 **figures(tally),
                 devices=devices[key],
                 kernel_targets=sorted(kernel_targets[key]),
-                detection=stage_percentiles(tally, DETECTION) if has_stages else None,
-                alignment=stage_percentiles(tally, ALIGNMENT) if has_stages else None,
+                detection=_stage(tally, DETECTION) if has_stages else None,
+                alignment=_stage(tally, ALIGNMENT) if has_stages else None,
             )
             for key, tally in self.totals(group_key)
             if tally[Count.FRAMES]
@@ -205,6 +204,10 @@ class Report:
             lines=[line for line in lines if line.points],
             lines_left_out=len(ranked[max_lines:]),
         )
+
+
+def _stage(tally: Tally, histogram: slice) -> Percentiles | None:
+    return Percentiles(**tally.percentiles(histogram)) if tally.weight(histogram) else None
 
 
 def _points(tallies: list[tuple[int, bytes]]) -> list[Point]:

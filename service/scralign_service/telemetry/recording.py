@@ -15,11 +15,17 @@ from sqlalchemy.orm import Session
 from scralign_service.models.tables import Version
 from scralign_service.settings import Settings
 from scralign_service.store.database import now
-from scralign_service.telemetry.bulk import put_rows
-from scralign_service.telemetry.device_memory import DeviceMemory
-from scralign_service.telemetry.screening import Reading
-from scralign_service.telemetry.series import Labels, SeriesBook
-from scralign_service.telemetry.tables import Arrival, Census, Device, Receipt, Spell
+from scralign_service.telemetry.device_state import DeviceState
+from scralign_service.telemetry.screening import ScreenedBatch
+from scralign_service.telemetry.series import Labels, SeriesIndex
+from scralign_service.telemetry.tables import (
+    Device,
+    DeviceCount,
+    PendingBatch,
+    Receipt,
+    UsagePeriod,
+    put_rows,
+)
 from scralign_service.telemetry.tally import Count
 
 # Building a statement takes longer than running it.
@@ -29,30 +35,32 @@ _VERSIONS = select(Version.model, Version.version, Version.id).where(
     Version.deleted_at.is_(None),
 )
 _RECEIPTS = select(Receipt.id).where(Receipt.id.in_(bindparam("id")))
-_DEVICES = select(*(getattr(Device, field.name) for field in fields(DeviceMemory))).where(
+_DEVICES = select(*(getattr(Device, field.name) for field in fields(DeviceState))).where(
     Device.installation.in_(bindparam("installation"))
 )
 
 
-class Outcome(Enum):
+class BatchOutcome(Enum):
     COUNTED = auto()
     DUPLICATE = auto()
     NO_SUCH_VERSION = auto()
 
 
-def record(session: Session, readings: Sequence[Reading], settings: Settings) -> list[Outcome]:
+def record(
+    session: Session, readings: Sequence[ScreenedBatch], settings: Settings
+) -> list[BatchOutcome]:
     """The caller holds the telemetry lock."""
-    ledger = _Ledger(session.connection(), readings, settings)
-    outcomes = [ledger.enter(reading) for reading in readings]
-    ledger.save()
+    writer = _GroupWriter(session.connection(), readings, settings)
+    outcomes = [writer.enter(reading) for reading in readings]
+    writer.save()
     return outcomes
 
 
-class _Ledger:
+class _GroupWriter:
     """Reads what a group needs in a few queries, and writes what it changed in a few more."""
 
     def __init__(
-        self, connection: Connection, readings: Sequence[Reading], settings: Settings
+        self, connection: Connection, readings: Sequence[ScreenedBatch], settings: Settings
     ) -> None:
         batches = [reading.batch for reading in readings]
         self._connection = connection
@@ -68,28 +76,28 @@ class _Ledger:
             Labels.of(self._version_ids.get((batch.model, batch.version), 0), batch)
             for batch in batches
         ]
-        self._series = SeriesBook(connection, labels, settings.max_label_sets)
+        self._series = SeriesIndex(connection, labels, settings.max_label_sets)
 
         self._receipts = set(connection.scalars(_RECEIPTS, wanted).all())
-        devices = (DeviceMemory(*row) for row in connection.execute(_DEVICES, wanted).all())
-        self._devices: dict[tuple[str | None, str], DeviceMemory] = {
+        devices = (DeviceState(*row) for row in connection.execute(_DEVICES, wanted).all())
+        self._devices: dict[tuple[str | None, str], DeviceState] = {
             (device.installation, device.model): device for device in devices
         }
 
         self._device_count: int | None = None
         self._new_receipts: list[str] = []
-        self._arrivals: list[dict[str, Any]] = []
+        self._pending: list[dict[str, Any]] = []
         self._changed_devices: set[tuple[str, str]] = set()
-        self._spells: dict[tuple[str, str, int], dict[str, Any]] = {}
+        self._periods: dict[tuple[str, str, int], dict[str, Any]] = {}
 
-    def enter(self, reading: Reading) -> Outcome:
+    def enter(self, reading: ScreenedBatch) -> BatchOutcome:
         batch = reading.batch
         version_id = self._version_ids.get((batch.model, batch.version))
         if version_id is None:
-            return Outcome.NO_SUCH_VERSION
+            return BatchOutcome.NO_SUCH_VERSION
         device = self._devices.get((batch.installation, batch.model))
         if batch.id in self._receipts or (device and device.remembers(batch.id)):
-            return Outcome.DUPLICATE
+            return BatchOutcome.DUPLICATE
         series_id = self._series.id_for(Labels.of(version_id, batch), reading.time)
         if device is None:
             # Even if it gets a row now: a flood of made-up devices can cost it that row.
@@ -97,7 +105,7 @@ class _Ledger:
             self._new_receipts.append(batch.id)
             device = self._admit(reading, series_id)
         seen_before = self._update(device, reading, series_id) if device else reading.time
-        self._arrivals.append(
+        self._pending.append(
             {
                 "series_id": series_id,
                 "time": reading.time,
@@ -105,38 +113,38 @@ class _Ledger:
                 "tally": reading.tally.pack(),
             }
         )
-        return Outcome.COUNTED
+        return BatchOutcome.COUNTED
 
-    def _admit(self, reading: Reading, series_id: int) -> DeviceMemory | None:
+    def _admit(self, reading: ScreenedBatch, series_id: int) -> DeviceState | None:
         installation = reading.batch.installation
         if installation is None:
             return None
         if self._device_count is None:
-            self._device_count = self._connection.scalar(select(Census.devices)) or 0
+            self._device_count = self._connection.scalar(select(DeviceCount.devices)) or 0
         if self._device_count >= self._max_devices:
             return None
         self._device_count += 1
-        device = DeviceMemory.first_met(installation, reading, series_id)
+        device = DeviceState.first_seen_in(installation, reading, series_id)
         self._devices[installation, device.model] = device
         return device
 
-    def _update(self, device: DeviceMemory, reading: Reading, series_id: int) -> int:
+    def _update(self, device: DeviceState, reading: ScreenedBatch, series_id: int) -> int:
         self._changed_devices.add((device.installation, device.model))
         device.note_batch(reading)
         if not reading.tally[Count.FRAMES]:
             return reading.time
-        if spell := device.add_frames(reading, series_id):
-            self._spells[device.installation, device.model, spell["place"]] = spell
+        if period := device.add_frames(reading, series_id):
+            self._periods[device.installation, device.model, period["place"]] = period
         return device.visit(series_id, reading.time)
 
     def save(self) -> None:
         connection = self._connection
-        put_rows(connection, Arrival, self._arrivals)
+        put_rows(connection, PendingBatch, self._pending)
         time = now()
         put_rows(
             connection, Receipt, ({"id": id, "received_at": time} for id in self._new_receipts)
         )
         if self._device_count is not None:
-            put_rows(connection, Census, [{"id": 1, "devices": self._device_count}])
+            put_rows(connection, DeviceCount, [{"id": 1, "devices": self._device_count}])
         put_rows(connection, Device, (vars(self._devices[key]) for key in self._changed_devices))
-        put_rows(connection, Spell, self._spells.values())
+        put_rows(connection, UsagePeriod, self._periods.values())

@@ -15,20 +15,36 @@ from sqlalchemy.orm import Session
 from scralign_service.models.tables import Version
 from scralign_service.store.backend import Backend
 from scralign_service.telemetry.queries import select_series
-from scralign_service.telemetry.rollups import SlotKey, add_to_slots, roll_up
 from scralign_service.telemetry.schemas import Selection
-from scralign_service.telemetry.series import HAS_OWN_LABELS, Labels, SeriesBook
-from scralign_service.telemetry.tables import Arrival, Census, Device, Receipt, Series, Slot, Spell
+from scralign_service.telemetry.series import HAS_OWN_LABELS, Labels, SeriesIndex
+from scralign_service.telemetry.tables import (
+    Device,
+    DeviceCount,
+    PendingBatch,
+    Receipt,
+    Series,
+    Slot,
+    UsagePeriod,
+)
 from scralign_service.telemetry.tally import Count, Tally
-from scralign_service.telemetry.windows import ALL_TIME, DAY, HOUR, MINUTE, WINDOWS
+from scralign_service.telemetry.windows import (
+    ALL_TIME,
+    DAY,
+    HOUR,
+    MINUTE,
+    WINDOWS,
+    SlotKey,
+    add_to_slots,
+    roll_up,
+)
 
 RECEIPT_SECONDS = 7 * DAY
 MAX_RECEIPTS = 1_000_000
 DEVICE_SECONDS = 90 * DAY
 # Where a limit is reached, what has reported so little for so long gives up its place.
-STRAY_DEVICE_SECONDS = HOUR
-STRAY_SERIES_SECONDS = 10 * MINUTE
-STRAY_SERIES_BATCHES = 2
+UNUSED_DEVICE_SECONDS = HOUR
+UNUSED_SERIES_SECONDS = 10 * MINUTE
+UNUSED_SERIES_BATCHES = 2
 
 Change = Callable[[Session], object]
 T = TypeVar("T")
@@ -44,7 +60,7 @@ def read_column(backend: Backend, query: Select[Any]) -> Sequence[Any]:
 
 
 def overdue_changes(backend: Backend, now: int) -> Iterator[Change]:
-    for search in (_old_slots, _old_receipts, _old_devices, _stray_series):
+    for search in (_old_slots, _old_receipts, _old_devices, _unused_series):
         yield from search(backend, now)
     deleted = select(Series.id).join(Version).where(Version.deleted_at.is_not(None))
     yield from _erase_series(read_column(backend, deleted))
@@ -89,8 +105,8 @@ def _old_receipts(backend: Backend, now: int) -> Iterator[Change]:
 
 def _old_devices(backend: Backend, now: int) -> Iterator[Change]:
     old = Device.last_seen < now - DEVICE_SECONDS
-    if sum(read_column(backend, select(Census.devices))) >= backend.settings.max_devices:
-        old |= (Device.batches == 1) & (Device.last_seen < now - STRAY_DEVICE_SECONDS)
+    if sum(read_column(backend, select(DeviceCount.devices))) >= backend.settings.max_devices:
+        old |= (Device.batches == 1) & (Device.last_seen < now - UNUSED_DEVICE_SECONDS)
     yield from _erase_devices(backend, old)
 
 
@@ -106,11 +122,15 @@ def _delete_devices(condition: ColumnElement[bool], session: Session) -> None:
     ).all()
     for model in {device.model for device in gone}:
         installations = [device.installation for device in gone if device.model == model]
-        _delete(Spell, Spell.installation.in_(installations) & (Spell.model == model), session)
-    connection.execute(update(Census).values(devices=Census.devices - len(gone)))
+        _delete(
+            UsagePeriod,
+            UsagePeriod.installation.in_(installations) & (UsagePeriod.model == model),
+            session,
+        )
+    connection.execute(update(DeviceCount).values(devices=DeviceCount.devices - len(gone)))
 
 
-def _stray_series(backend: Backend, now: int) -> Iterator[Change]:
+def _unused_series(backend: Backend, now: int) -> Iterator[Change]:
     full = select(Series.version_id).where(HAS_OWN_LABELS).group_by(Series.version_id)
     full = full.having(func.count() >= backend.settings.max_label_sets)
     totals = (
@@ -119,34 +139,34 @@ def _stray_series(backend: Backend, now: int) -> Iterator[Change]:
         .where(
             Series.version_id.in_(full),
             HAS_OWN_LABELS,
-            Series.first_seen < now - STRAY_SERIES_SECONDS,
-            Series.id.not_in(select(Arrival.series_id)),
+            Series.first_seen < now - UNUSED_SERIES_SECONDS,
+            Series.id.not_in(select(PendingBatch.series_id)),
             Slot.seconds == ALL_TIME.slot_seconds,
         )
     )
     with backend.sessions() as session:
-        strays = [
+        unused = [
             series.id
             for series, tally in session.execute(totals)
             # Timings from before batches were counted have a count of 0.
-            if 0 < Tally.sum([tally])[Count.BATCHES] <= STRAY_SERIES_BATCHES
+            if 0 < Tally.sum([tally])[Count.BATCHES] <= UNUSED_SERIES_BATCHES
         ]
-    for some in chunks(strays, 32):
+    for some in chunks(unused, 32):
         yield partial(_merge_into_overflow, some, now)
 
 
 def _merge_into_overflow(series_ids: Sequence[int], now: int, session: Session) -> None:
     connection = session.connection()
     roll_up(series_ids, now, session)
-    strays = session.scalars(select(Series).where(Series.id.in_(series_ids))).all()
-    labels = [Labels.of(series.version_id, series).overflowed() for series in strays]
-    book = SeriesBook(connection, labels, limit=0)
-    heirs = {
-        series.id: book.id_for(each, series.first_seen)
-        for series, each in zip(strays, labels, strict=True)
+    unused = session.scalars(select(Series).where(Series.id.in_(series_ids))).all()
+    labels = [Labels.of(series.version_id, series).overflowed() for series in unused]
+    index = SeriesIndex(connection, labels, limit=0)
+    merged_ids = {
+        series.id: index.id_for(each, series.first_seen)
+        for series, each in zip(unused, labels, strict=True)
     }
     additions: defaultdict[SlotKey, list[bytes]] = defaultdict(list)
-    for slot in connection.execute(select(Slot).where(Slot.series_id.in_(heirs))):
-        additions[heirs[slot.series_id], slot.seconds, slot.start].append(slot.tally)
+    for slot in connection.execute(select(Slot).where(Slot.series_id.in_(merged_ids))):
+        additions[merged_ids[slot.series_id], slot.seconds, slot.start].append(slot.tally)
     add_to_slots(connection, additions)
-    _delete(Series, Series.id.in_(heirs), session)
+    _delete(Series, Series.id.in_(merged_ids), session)

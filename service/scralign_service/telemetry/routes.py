@@ -13,7 +13,7 @@ from scralign_service.telemetry import devices, export, housekeeping
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.intake import Intake
 from scralign_service.telemetry.queries import Report
-from scralign_service.telemetry.recording import Outcome
+from scralign_service.telemetry.recording import BatchOutcome
 from scralign_service.telemetry.retention import erasure
 from scralign_service.telemetry.schemas import (
     Batch,
@@ -49,9 +49,9 @@ async def post_batch(
     caller.require_model(body.model)
     intake: Intake = request.app.state.intake
     outcome = await intake.store(screen(body, sent_at, unix_now()))
-    if outcome == Outcome.NO_SUCH_VERSION:
+    if outcome == BatchOutcome.NO_SUCH_VERSION:
         raise MissingError(f"the model {body.model!r} has no version {body.version}")
-    return BatchResult(duplicate=outcome == Outcome.DUPLICATE)
+    return BatchResult(duplicate=outcome == BatchOutcome.DUPLICATE)
 
 
 @router.get("/summary")

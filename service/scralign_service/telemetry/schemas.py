@@ -205,7 +205,7 @@ class DeviceView(GroupLabels):
     first_seen: datetime
     last_seen: datetime
     last_failure: DeviceFailure | None
-    latest: Figures | None = Field(description="Of its latest spell: up to an hour of use.")
+    latest: Figures | None = Field(description="Of its latest usage period: up to an hour of use.")
 
 
 class DeviceList(View):
@@ -213,7 +213,7 @@ class DeviceList(View):
     devices: list[DeviceView] = Field(description="The slowest first.")
 
 
-class SpellView(View):
+class UsagePeriodView(View):
     time: datetime
     version: int
     frames: int
@@ -225,4 +225,4 @@ class SpellView(View):
 
 
 class DeviceHistory(DeviceView):
-    spells: list[SpellView]
+    spells: list[UsagePeriodView]

@@ -36,13 +36,13 @@ MAX_AGE_SECONDS = 30 * DAY
 SPLIT_FRAMES = 64
 
 
-class Reading(NamedTuple):
+class ScreenedBatch(NamedTuple):
     batch: Batch
     time: int  # when it was recorded, by the service's clock
     tally: Tally
 
 
-def screen(batch: Batch, sent_at: float | None, now: int) -> Reading:
+def screen(batch: Batch, sent_at: float | None, now: int) -> ScreenedBatch:
     tally = Tally()
     if batch.frame:
         _count_frames(tally, batch, batch.frame)
@@ -51,7 +51,7 @@ def screen(batch: Batch, sent_at: float | None, now: int) -> Reading:
     elif not tally[Count.FRAMES]:
         raise InvalidError("body.frame: no frame took between 128 ns and 17 s")
     tally[Count.BATCHES] = 1
-    return Reading(batch, now - _age(batch.recorded_at, sent_at), tally)
+    return ScreenedBatch(batch, now - _age(batch.recorded_at, sent_at), tally)
 
 
 def _age(recorded_at: float | None, sent_at: float | None) -> int:
@@ -112,7 +112,7 @@ def _count_faces(tally: Tally, batch: Batch, frames: float) -> None:
         return
     # A face that is lost was returned before: in this batch, or in the frame before it.
     if batch.faces_lost <= faces + MAX_FACES_IN_FRAME:
-        tally[Count.WATCHED_FRAMES] = frames
+        tally[Count.FACE_COUNTED_FRAMES] = frames
         tally[Count.FACES] = faces
         tally[Count.FACES_LOST] = batch.faces_lost
         tally[Count.CONFIDENCE] = min(batch.confidence_sum, faces)

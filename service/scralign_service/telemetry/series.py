@@ -45,7 +45,7 @@ _KNOWN = select(Series.id, *(getattr(Series, name) for name in Labels._fields)).
 )
 
 
-class SeriesBook:
+class SeriesIndex:
     """The series of some labels, for the length of one transaction."""
 
     def __init__(self, connection: Connection, wanted: Sequence[Labels], limit: int) -> None:

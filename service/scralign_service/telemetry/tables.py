@@ -1,12 +1,15 @@
 """Times are Unix seconds by the service's clock, and tallies are packed (see `tally.py`)."""
 
+import json
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from sqlalchemy import BigInteger, Double, ForeignKey, Integer, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from scralign_service.store.database import Table, now
+from scralign_service.store.database import Table, now, upsert
 
 # Every change to these tables holds this lock, as most depend on what they read.
 LOCK = "telemetry"
@@ -50,7 +53,7 @@ class Series(Table):
     first_seen: Mapped[Big]
 
 
-class Arrival(Table):
+class PendingBatch(Table):
     """A batch that has yet to be added to its slots."""
 
     __tablename__ = "telemetry_arrivals"
@@ -90,20 +93,20 @@ class Device(Table):
     model: Mapped[str] = mapped_column(primary_key=True)
     series_id: Mapped[int]
     last_seen: Mapped[Big]
-    spell_start: Mapped[Big | None]  # None until it has timed a frame
-    spell_fps: Mapped[Real | None]  # None while the spell is too short to be ranked
-    spell_number: Mapped[Big]
+    period_start: Mapped[Big | None]  # None until it has timed a frame
+    period_fps: Mapped[Real | None]  # None while the usage period is too short to be ranked
+    period_number: Mapped[Big]
     first_seen: Mapped[Big]
     batches: Mapped[Big]
     os: Mapped[str | None]
     thermal_state: Mapped[str | None]
-    notes: Mapped[dict[str, Any]]  # "visits", "version", "failure": see `device_memory.py`
+    notes: Mapped[dict[str, Any]]  # "visits", "version", "failure": see `device_state.py`
     recent_ids: Mapped[bytes]
-    spell_tally: Mapped[bytes]
+    period_tally: Mapped[bytes]
 
 
-class Spell(Table):
-    """Up to an hour of a device's use of one version. A device's spells overwrite its oldest."""
+class UsagePeriod(Table):
+    """Up to an hour of a device's use of one version. A device's newest overwrites its oldest."""
 
     __tablename__ = "telemetry_spells"
 
@@ -120,10 +123,47 @@ class Spell(Table):
     p99_us: Mapped[Real]
 
 
-class Census(Table):
+class DeviceCount(Table):
     """One row, with the number of devices: counting them for each new one would be slow."""
 
     __tablename__ = "telemetry_census"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     devices: Mapped[Big]
+
+
+# Building a statement takes longer than running it.
+_STATEMENTS: dict[tuple[str, type[Table]], sa.Insert] = {}
+
+
+def put_rows(
+    connection: sa.Connection, table: type[Table], rows: Iterable[Mapping[str, Any]]
+) -> None:
+    """Insert the rows, or replace those with their keys. Each has all but a generated column."""
+    if not (rows := list(rows)):
+        return
+    key = (connection.dialect.name, table)
+    if key not in _STATEMENTS:
+        _STATEMENTS[key] = _statement(connection, table, list(rows[0]))
+    if connection.dialect.name == "sqlite":
+        connection.execute(_STATEMENTS[key], rows)
+    else:
+        document = json.dumps(rows, ensure_ascii=False, default=_postgresql_text)
+        connection.execute(_STATEMENTS[key], {"rows": document})
+
+
+def _statement(connection: sa.Connection, table: type[Table], names: list[str]) -> sa.Insert:
+    statement, columns = upsert(connection, table), table.__table__.columns
+    if connection.dialect.name != "sqlite":
+        # The driver would send a message for each row, at twice the cost of one JSON document.
+        document = sa.cast(sa.bindparam("rows", type_=sa.Text), sa.JSON)
+        fields = (sa.column(name, columns[name].type) for name in names)
+        records = sa.func.json_to_recordset(document).table_valued(*fields)
+        statement = statement.from_select(names, sa.select(records.render_derived(with_types=True)))
+    keys = [column for column in columns if column.primary_key]
+    rest = {each.name: statement.excluded[each.name] for each in columns if not each.primary_key}
+    return statement.on_conflict_do_update(index_elements=keys, set_=rest)
+
+
+def _postgresql_text(value: bytes | datetime) -> str:
+    return f"\\x{value.hex()}" if isinstance(value, bytes) else value.isoformat()

@@ -7,7 +7,7 @@ a stored format.
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ class Count(IntEnum):
     ALIGNMENT_NS = 4
     GAPS = 5
     GAP_NS = 6
-    WATCHED_FRAMES = 7  # those whose faces were counted
+    FACE_COUNTED_FRAMES = 7  # those whose faces were counted
     FACES = 8
     FACES_LOST = 9
     CONFIDENCE = 10
@@ -85,3 +85,25 @@ class Tally:
         total = so_far.item(-1)
         buckets = so_far.searchsorted([percent * total / 100 for percent in percents])
         return [MIDDLES_NS.item(bucket) / 1e3 for bucket in buckets.tolist()]
+
+    def percentiles(self, histogram: slice = FRAME) -> dict[str, float]:
+        p50, p95, p99 = self.percentiles_us((50, 95, 99), histogram)
+        return {"p50_us": p50, "p95_us": p95, "p99_us": p99}
+
+
+def figures(tally: Tally) -> dict[str, Any]:
+    """The fields of `Figures`, for a tally that has frames."""
+    weight = tally.weight()
+    return {
+        "frames": round(tally[Count.FRAMES]),
+        "fps": 1e9 * weight / tally[Count.FRAME_NS],
+        "delivered_fps": tally.ratio(Count.GAPS, Count.GAP_NS, 1e9),
+        "mean_us": tally[Count.FRAME_NS] / weight / 1e3,
+        **tally.percentiles(),
+        "detection_us": tally[Count.DETECTION_NS] / weight / 1e3,
+        "alignment_us": tally[Count.ALIGNMENT_NS] / weight / 1e3,
+        "faces": round(tally[Count.FACES]),
+        "faces_lost": round(tally[Count.FACES_LOST]),
+        "confidence": tally.ratio(Count.CONFIDENCE, Count.FACES),
+        "load_ms": tally.ratio(Count.LOAD_NS, Count.LOADS, 1e-6),
+    }

@@ -4,27 +4,30 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from scralign_service.telemetry.figures import figures
-from scralign_service.telemetry.schemas import SpellView
-from scralign_service.telemetry.screening import Reading
-from scralign_service.telemetry.tally import FAILURES, Count, Tally
+from scralign_service.telemetry.schemas import UsagePeriodView
+from scralign_service.telemetry.screening import ScreenedBatch
+from scralign_service.telemetry.tally import FAILURES, Count, Tally, figures
 from scralign_service.telemetry.windows import HOUR
 
 REMEMBERED_IDS = 32
 REMEMBERED_SERIES = 4
-KEPT_SPELLS = 72
+KEPT_PERIODS = 72
 MIN_RANKED_FRAMES = 30
 NEVER = -1
 
 _DIGEST_BYTES = 8
 
 
-def spell_figures(tally: Tally) -> dict[str, Any]:
-    return {name: value for name, value in figures(tally).items() if name in SpellView.model_fields}
+def period_figures(tally: Tally) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in figures(tally).items()
+        if name in UsagePeriodView.model_fields
+    }
 
 
 @dataclass
-class DeviceMemory:
+class DeviceState:
     """A row of `tables.Device`, without the ORM's cost."""
 
     installation: str
@@ -32,24 +35,24 @@ class DeviceMemory:
     series_id: int
     last_seen: int
     first_seen: int
-    spell_start: int | None = None
-    spell_fps: float | None = None
-    spell_number: int = 0
+    period_start: int | None = None
+    period_fps: float | None = None
+    period_number: int = 0
     batches: int = 0
     os: str | None = None
     thermal_state: str | None = None
     notes: dict[str, Any] = field(default_factory=lambda: {"visits": {}, "failure": None})
     recent_ids: bytes = b""
-    spell_tally: bytes = b""
+    period_tally: bytes = b""
 
     @classmethod
-    def first_met(cls, installation: str, reading: Reading, series_id: int) -> Self:
+    def first_seen_in(cls, installation: str, reading: ScreenedBatch, series_id: int) -> Self:
         return cls(installation, reading.batch.model, series_id, reading.time, reading.time)
 
     def remembers(self, batch_id: str) -> bool:
         return _digest(batch_id) in self.recent_ids
 
-    def note_batch(self, reading: Reading) -> None:
+    def note_batch(self, reading: ScreenedBatch) -> None:
         batch = reading.batch
         self.recent_ids = (self.recent_ids + _digest(batch.id))[-REMEMBERED_IDS * _DIGEST_BYTES :]
         self.batches += 1
@@ -71,35 +74,35 @@ class DeviceMemory:
             del visits[next(iter(visits))]
         return before
 
-    def add_frames(self, reading: Reading, series_id: int) -> dict[str, Any] | None:
-        """Returns the row of the spell that this batch ends, if it ends one."""
+    def add_frames(self, reading: ScreenedBatch, series_id: int) -> dict[str, Any] | None:
+        """Returns the row of the usage period that this batch ends, if it ends one."""
         ended = None
-        if self.spell_start is not None and (
-            series_id != self.series_id or reading.time >= self.spell_start + HOUR
+        if self.period_start is not None and (
+            series_id != self.series_id or reading.time >= self.period_start + HOUR
         ):
-            ended = self._end_spell()
-        if self.spell_start is None:
-            self.spell_start, self.series_id = self.last_seen, series_id
+            ended = self._end_period()
+        if self.period_start is None:
+            self.period_start, self.series_id = self.last_seen, series_id
             self.notes["version"] = reading.batch.version
-        tally = Tally.sum([self.spell_tally])
+        tally = Tally.sum([self.period_tally])
         tally.values += reading.tally.values
-        self.spell_tally = tally.pack(stages=False)
+        self.period_tally = tally.pack(stages=False)
         ranked = tally[Count.FRAMES] >= MIN_RANKED_FRAMES
-        self.spell_fps = 1e9 * tally.weight() / tally[Count.FRAME_NS] if ranked else None
+        self.period_fps = 1e9 * tally.weight() / tally[Count.FRAME_NS] if ranked else None
         return ended
 
-    def _end_spell(self) -> dict[str, Any]:
-        spell = {
+    def _end_period(self) -> dict[str, Any]:
+        period = {
             "installation": self.installation,
             "model": self.model,
-            "place": self.spell_number % KEPT_SPELLS,
-            "time": self.spell_start,
+            "place": self.period_number % KEPT_PERIODS,
+            "time": self.period_start,
             "version": self.notes["version"],
-            **spell_figures(Tally.sum([self.spell_tally])),
+            **period_figures(Tally.sum([self.period_tally])),
         }
-        self.spell_number += 1
-        self.spell_start, self.spell_tally = None, b""
-        return spell
+        self.period_number += 1
+        self.period_start, self.period_tally = None, b""
+        return period
 
 
 def _digest(batch_id: str) -> bytes:
