@@ -36,6 +36,9 @@ class Settings(BaseSettings):
     tls_key: FilePath | None = None
     admin_token: SecretStr | None = None
     signing_key: SecretStr | None = None
+    # A load balancer must be the one to close an idle connection, and some wait ten minutes.
+    keep_alive_seconds: PositiveInt = 620
+    client_timeout_seconds: PositiveFloat = 30
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     database_url: SecretStr | None = None
@@ -49,7 +52,9 @@ class Settings(BaseSettings):
     worker_concurrency: PositiveInt = 1
     max_running_jobs: PositiveInt | None = None
     worker_timeout_seconds: PositiveFloat = 30
+    job_stall_seconds: PositiveFloat = 600
 
+    max_connections: PositiveInt = 2048
     max_upload_bytes: PositiveInt = 4 * 2**30
     max_unpacked_bytes: PositiveInt = 8 * 2**30
     max_archive_entries: PositiveInt = 200_000

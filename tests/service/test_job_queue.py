@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,13 +11,15 @@ from scipy import stats
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError
 from scralign_service.jobs import leases
+from scralign_service.jobs.attempt import Attempt
 from scralign_service.jobs.comparison import mean_interval
+from scralign_service.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from scralign_service.jobs.schemas import JobRequest
 from scralign_service.jobs.service import cancel_job, get_job, publish_model
 from scralign_service.jobs.submission import submit_training
 from scralign_service.jobs.tables import Kind
 from scralign_service.jobs.takeover import HeartbeatMonitor, worker_name
-from scralign_service.learning import train
+from scralign_service.learning import Progress, train
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import live_versions
 from scralign_service.settings import Settings
@@ -132,6 +135,35 @@ def test_a_job_that_met_an_outage_lets_others_go_first(backend, monkeypatch):
     assert (claim(backend).id, claim(backend)) == (second.id, None)
     moment = paused.retry_at
     assert claim(backend).id == first.id
+
+
+def test_a_job_waits_while_no_thread_can_be_started(backend, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    job = submit(backend)
+    monkeypatch.setattr(Attempt, "start", refuse)
+    Attempt(backend, claim(backend)).begin()
+    with backend.sessions() as session:
+        job = get_job(session, job.id)
+    assert (job.state, bool(job.retry_at)) == ("queued", True)
+    assert "short of memory or threads" in job.message
+
+
+def test_only_progress_that_moves_keeps_a_lease(backend, monkeypatch):
+    submit(backend)
+    hasty = replace(backend, settings=backend.settings.model_copy(update={"job_stall_seconds": 2}))
+    heartbeat, beats = Heartbeat(hasty, claim(backend)), []
+
+    def report_and_skip_the_pause(_):
+        beats.append(heartbeat.lost)
+        heartbeat.report(Progress(min(len(beats), 20) / 100, "Stage 1", seconds_left=len(beats)))
+        return len(beats) > 100
+
+    monkeypatch.setattr(heartbeat._ended, "wait", report_and_skip_the_pause)
+    heartbeat.run()
+    assert beats.index(True) == 20 + 2 / BEAT_SECONDS
+    assert claim(backend).crashes == 1
 
 
 def test_a_restarted_worker_gets_its_name_back_and_no_living_ones(tmp_path):

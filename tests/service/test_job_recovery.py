@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 import signal
+import sys
 from contextlib import closing, suppress
 
 import alembic.command
@@ -116,6 +118,41 @@ def test_a_job_whose_process_keeps_dying_fails_with_the_reason(server, api, draw
     job = wait_for(api, job, kill_its_process)
     assert job["attempt"] == 3
     assert "killed, most likely for lack of memory" in job["error"]
+
+
+def test_a_job_that_stops_making_progress_is_restarted_and_then_failed(start_server, drawn_folder):
+    server = start_server(job_stall_seconds=0.5)
+
+    def freeze_its_process(now):
+        for process in job_processes(server):
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        return now["state"] == "failed"
+
+    with server.http() as api:
+        job = submit(api, upload_folder(api, drawn_folder), ENDLESS)
+        job = wait_for(api, job, freeze_its_process)
+        assert "Attempt 1 ended: it made no progress for 0.5 seconds" in log_of(api, job)
+    assert job["attempt"] == 3
+    assert job["error"].endswith("it made no progress for 2 seconds")
+    wait_until(lambda: not job_processes(server))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
+def test_a_lack_of_descriptors_delays_jobs_and_fails_none(start_server, drawn_folder):
+    server = start_server(run_worker=False)
+    worker = psutil.Process(server.start_worker().pid)
+    with server.http() as api:
+        dataset = upload_folder(api, drawn_folder)
+        wait_for_state(api, submit(api, dataset))
+        limits = worker.rlimit(psutil.RLIMIT_NOFILE)
+        worker.rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
+        job = submit(api, dataset)
+        log = server.log.with_name("worker.log")
+        wait_until(lambda: re.search("too many files open|is waiting", log.read_text()))
+        worker.rlimit(psutil.RLIMIT_NOFILE, limits)
+        wait_for_state(api, job)
+    assert "Traceback" not in log.read_text()
 
 
 def test_a_job_trains_on_without_the_database(

@@ -48,7 +48,10 @@ def install_problem_renderer(app: FastAPI) -> None:
         app.add_exception_handler(error_type, handle)
 
 
-def render_problem(error: Exception) -> Response:
+def render_problem(error: BaseException) -> Response:
+    # FastAPI calls whatever goes wrong while it reads a body a bad request.
+    if isinstance(error, HTTPException) and error.__cause__ and describe_outage(error.__cause__):
+        error = error.__cause__
     match error:
         case RequestError():
             return _problem(error.status, str(error), error.headers, **error.members)

@@ -41,6 +41,18 @@ class Attempt(threading.Thread):
         self._stopping = threading.Event()
         self._heartbeat = Heartbeat(backend, job)
 
+    def begin(self) -> None:
+        try:
+            self._heartbeat.start()
+            self.start()
+        except RuntimeError as error:  # no thread can be had
+            self._heartbeat.end()
+            self._heartbeat.beat(self._change_for(error))
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_alive() and self._heartbeat.is_alive()
+
     def stop(self) -> None:
         self._stopping.set()
 
@@ -89,11 +101,13 @@ class Attempt(threading.Thread):
                 for chunk in stream_archive(storage, snapshot):
                     self._check_wanted()
                     file.write(chunk)
+                    self._heartbeat.note_progress()
         checkpoints.restore(storage, job.id, workspace.checkpoints)
         for number in job.recipe.get("versions", ()):
             with self._backend.sessions() as session:
                 sha256 = get_version(session, job.model, number).sha256
-            workspace.model(number).write_bytes(storage.read("models", sha256))
+            with workspace.model(number).open("wb") as file:
+                storage.copy_to("models", sha256, file)
 
     def _handle(self, message: object) -> None:
         self._check_wanted()
@@ -132,6 +146,7 @@ class Attempt(threading.Thread):
             except Exception as error:
                 message = f"Waiting to finish: {_outage_or_raise(error)}"
                 self._heartbeat.report(Progress(0.0, message))
+                self._heartbeat.note_progress()
             self._stopping.wait(RETRY_SECONDS)
             self._check_wanted()
 

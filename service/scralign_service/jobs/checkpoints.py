@@ -17,14 +17,16 @@ def save(storage: Storage, job_id: str, file: Path) -> bool:
     """Returns whether no earlier attempt came this far."""
     key = f"{job_id}/{file.name}"
     is_new = not storage.exists("checkpoints", key)
-    storage.put("checkpoints", key, file.read_bytes())
+    with file.open("rb") as content:
+        storage.put("checkpoints", key, content)
     return is_new
 
 
 def restore(storage: Storage, job_id: str, folder: Path) -> None:
     folder.mkdir()
     for key in storage.keys("checkpoints", job_id):
-        (folder / PurePosixPath(key).name).write_bytes(storage.read("checkpoints", key))
+        with (folder / PurePosixPath(key).name).open("wb") as file:
+            storage.copy_to("checkpoints", key, file)
 
 
 def delete_unneeded(backend: Backend) -> None:

@@ -68,11 +68,12 @@ class Worker:
         for attempt in self._attempts:
             attempt.stop()
         for attempt in self._attempts:
-            attempt.join()
+            if attempt.is_active:
+                attempt.join()
 
     def _poll(self) -> None:
         settings = self._backend.settings
-        alive = [attempt for attempt in self._attempts if attempt.is_alive()]
+        alive = [attempt for attempt in self._attempts if attempt.is_active]
         if alive != self._attempts:
             self._attempts, self._clean_at = alive, 0.0
         with self._backend.sessions.begin() as session:
@@ -92,7 +93,7 @@ class Worker:
             if not job:
                 return
             self._attempts.append(Attempt(self._backend, job))
-            self._attempts[-1].start()
+            self._attempts[-1].begin()
 
 
 def run_worker(settings: Settings) -> None:

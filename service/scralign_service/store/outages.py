@@ -26,12 +26,24 @@ _NO_DATABASE = Outage(HTTPStatus.SERVICE_UNAVAILABLE, "the database is unavailab
 _NO_FILE_STORE = Outage(
     HTTPStatus.SERVICE_UNAVAILABLE, "the file store is unavailable or full; try again"
 )
+_NO_DESCRIPTORS = Outage(
+    HTTPStatus.SERVICE_UNAVAILABLE, "the service has too many files open; try again"
+)
+_NO_MEMORY = Outage(
+    HTTPStatus.SERVICE_UNAVAILABLE, "the service is short of memory or threads; try again"
+)
 
 
 def describe_outage(error: BaseException) -> Outage | None:
     match error:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return _DISK_FULL
+        case OSError(errno=errno.EMFILE | errno.ENFILE):
+            return _NO_DESCRIPTORS
+        case MemoryError() | OSError(errno=errno.ENOMEM | errno.ENOBUFS | errno.EAGAIN):
+            return _NO_MEMORY
+        case RuntimeError(args=("can't start new thread",)):
+            return _NO_MEMORY
         case UnavailableError():
             return _NO_FILE_STORE
         case sa.exc.OperationalError(orig=sqlite3.Error() as cause):
