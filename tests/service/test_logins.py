@@ -1,7 +1,9 @@
 """The dashboard's logins, as a client without a browser meets them."""
 
 import re
+import sys
 
+import httpx
 import pytest
 from sqlalchemy import update
 
@@ -49,6 +51,21 @@ def test_a_change_needs_this_logins_csrf_token(server, visitor):
 def test_another_site_cannot_log_a_visitor_in(visitor, headers):
     assert log_in(visitor, ADMIN_TOKEN, **headers).is_client_error
     assert LOGIN_COOKIE not in visitor.cookies
+
+
+@pytest.mark.parametrize(
+    ("headers", "secure"),
+    [
+        ({}, False),
+        ({"X-Forwarded-Proto": "https"}, True),
+        ({"Origin": "https://faces.example", "Sec-Fetch-Site": "same-origin"}, True),
+    ],
+)
+def test_the_cookie_is_secure_behind_a_proxy_at_any_address(server, headers, secure):
+    # Only Linux has the whole loopback range. uvicorn trusts 127.0.0.1 by itself.
+    proxy = httpx.HTTPTransport(local_address="127.0.0.2" if sys.platform == "linux" else None)
+    with server.http(token=None, transport=proxy) as http:
+        assert ("Secure" in log_in(http, ADMIN_TOKEN, **headers).headers["Set-Cookie"]) == secure
 
 
 def test_only_admin_and_read_tokens_log_in(visitor, admin, device_token):

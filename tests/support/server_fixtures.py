@@ -273,7 +273,8 @@ def admin(server, tmp_path):
 
 @pytest.fixture
 def device_token(admin):
-    return admin.create_device_token("tests")["token"]
+    channels = ["stable", "beta", "nightly"]
+    return admin.create_device_token("tests", all_models=True, channels=channels)["token"]
 
 
 @pytest.fixture

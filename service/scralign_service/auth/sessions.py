@@ -113,6 +113,8 @@ def _set_cookie(
     path: str,
     seconds: float | None = None,
 ) -> None:
-    secure = request.url.scheme == "https"
+    # A proxy may not say that it ended TLS, but a browser names the page that sent a form.
+    origin = request.headers.get("Origin", "")
+    secure = request.url.scheme == "https" or origin.startswith("https://")
     max_age = None if seconds is None else int(seconds)
     response.set_cookie(name, value, max_age, path=path, secure=secure, httponly=True)

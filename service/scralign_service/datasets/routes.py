@@ -80,7 +80,7 @@ def get_report(_: Reader, backend: CurrentBackend, name: Name) -> DatasetReport:
 
 
 @router.get("/{name}/contact-sheet", response_class=Response)
-def get_contact_sheet(_: Reader, backend: CurrentBackend, name: Name) -> Response:
+def get_contact_sheet(_: Admin, backend: CurrentBackend, name: Name) -> Response:
     if sheet := checks.get_check(backend, name).contact_sheet:
         return Response(sheet, media_type="image/jpeg")
     raise MissingError(f"the data set {name!r} has no faces to show")

@@ -10,13 +10,13 @@ import tempfile
 from contextlib import ExitStack, suppress
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from scralign._protocol import LOOPBACK_HOSTS
 from scralign_service.app import create_app
 from scralign_service.auth.admin_token import admin_token_file
 from scralign_service.dashboard.service import PAGE_PATH, create_link
 from scralign_service.errors import StartupError
+from scralign_service.http.connections import Acceptor
 from scralign_service.jobs.worker import Worker
 from scralign_service.logs import announce, configure_logging
 from scralign_service.models.channels import renew_sequences
@@ -25,46 +25,29 @@ from scralign_service.store.backend import Backend, open_backend
 from scralign_service.store.scratch import claim_data_folder
 
 SHUTDOWN_SECONDS = 10
-MAX_HEAD_BYTES = 64 * 2**10
+BACKLOG = 4096
+MAX_UNSENT_BYTES = 2**17
 
 logger = logging.getLogger(__name__)
 
 
-class HeadLimit(HttpToolsProtocol):
-    """Bounds a request's address and headers, which this parser would gather without end."""
-
-    _pending_bytes = 0
-
-    def data_received(self, data: bytes | memoryview) -> None:
-        self._pending_bytes += len(data)
-        super().data_received(data)
-        if self._pending_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"the headers are over the limit of {MAX_HEAD_BYTES:,} bytes")
-
-    def on_headers_complete(self) -> None:
-        self._pending_bytes = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._pending_bytes = 0
-        super().on_body(body)
-
-
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, backend: Backend) -> None:
+    def __init__(self, config: uvicorn.Config, backend: Backend, listener: socket.socket) -> None:
         super().__init__(config)
-        self._backend = backend
+        self._backend, self._listener = backend, listener
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        _tune_interpreter()
-        if self.started and sockets:
-            _announce_addresses(self._backend, port=sockets[0].getsockname()[1])
+        await super().startup(sockets=[])
+        if self.started:
+            self._acceptor = Acceptor(self, self._listener, self._backend.settings)
+            _tune_interpreter()
+            _announce_addresses(self._backend, port=self._listener.getsockname()[1])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         logger.info("stopping")
         self._backend.stopping.set()
-        await super().shutdown(sockets)
+        await self._acceptor.close()
+        await super().shutdown()
 
 
 def _tune_interpreter() -> None:
@@ -95,14 +78,17 @@ def run_server(settings: Settings) -> None:
             create_app(backend),
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
-            http=HeadLimit,
             ws="none",
             lifespan="on",
             log_config=None,
             access_log=False,  # it would hold the keys of dashboard links
+            # In a container, a proxy's address is not known beforehand. Its word on the scheme
+            # affects only its own answer, and nothing here reads a client's address.
+            forwarded_allow_ips="*",
+            timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
-        _Server(config, backend).run(sockets=[listener])
+        _Server(config, backend, listener).run()
 
 
 def check_certificate(settings: Settings) -> None:
@@ -121,13 +107,18 @@ def check_certificate(settings: Settings) -> None:
 def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family)
+        listener = socket.create_server(
+            (settings.host, settings.port), family=family, backlog=BACKLOG
+        )
     except OSError as error:
         raise StartupError(
             f"cannot listen on {settings.host} port {settings.port}: {error.strerror}"
         ) from error
     # Connections inherit this. Without it each small response waits 40 ms for a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # With megabytes queued in the kernel, a slow reader could not be told from a stalled one.
+    with suppress(OSError):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, MAX_UNSENT_BYTES)
     return listener
 
 
