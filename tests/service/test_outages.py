@@ -60,7 +60,9 @@ def test_an_absent_postgresql_and_then_an_absent_s3(start_server):
         server = start_server(database_url=postgresql.new_database(), **s3.settings())
         api = server.http()
         upload(api)
-        device = server.http(api.post("/v1/tokens", json={"name": "a"}).json()["token"])
+        device = server.http(
+            api.post("/v1/tokens", json={"name": "a", "all_models": True}).json()["token"]
+        )
 
         postgresql.stop()
         for answer in (api.get("/readyz"), upload(api), device.get(f"{MODEL}/channels/stable")):

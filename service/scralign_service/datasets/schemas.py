@@ -4,10 +4,10 @@ from typing import Annotated
 from pydantic import ConfigDict, StringConstraints, WithJsonSchema
 from starlette.datastructures import UploadFile
 
+from scralign._labels.limits import MAX_LICENCE_BYTES
 from scralign_service.http.paging import Page
 from scralign_service.http.schemas import Name, RequestBody, View
 from scralign_service.learning.data import DatasetReport
-from scralign_service.learning.data.limits import MAX_LICENCE_BYTES
 
 
 class UploadForm(RequestBody):

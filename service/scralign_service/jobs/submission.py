@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from scralign._protocol import LATEST_CHANNEL
 from scralign_service.datasets.service import SNAPSHOTS_LOCK, get_dataset
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError, InvalidError
@@ -15,7 +16,7 @@ from scralign_service.jobs.journal import write_line
 from scralign_service.jobs.schemas import EvaluationRequest, JobRequest
 from scralign_service.jobs.service import count_jobs
 from scralign_service.jobs.tables import UNFINISHED, Job, Kind
-from scralign_service.models.channels import LATEST_CHANNEL, get_channel
+from scralign_service.models.channels import get_channel
 from scralign_service.models.versions import get_model, get_version
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import lock
