@@ -18,6 +18,7 @@ from scralign._errors import (
 if TYPE_CHECKING:
     from scralign._aligner import Aligner, Face
     from scralign._client import Client, Job
+    from scralign._media.images import read_image
     from scralign._runtime import kernel_target
     from scralign._tracker import Tracker
 
@@ -39,6 +40,7 @@ __all__ = [
     "Tracker",
     "UnreachableError",
     "kernel_target",
+    "read_image",
 ]
 
 # Loaded on first use: aligning should not wait for httpx, nor `scralign --help` for NumPy.
@@ -49,6 +51,7 @@ _MODULES = {
     "Client": "_client",
     "Job": "_client",
     "kernel_target": "_runtime",
+    "read_image": "_media.images",
 }
 
 if not TYPE_CHECKING:

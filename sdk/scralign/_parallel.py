@@ -1,4 +1,4 @@
-"""Work on many images, which OpenCV and the runtime do without Python's lock."""
+"""Work on many images, which Pillow and the runtime do without Python's lock."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

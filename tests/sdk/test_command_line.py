@@ -2,15 +2,21 @@
 
 import csv
 import json
+import os
 from contextlib import closing
+from importlib.metadata import version
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from scralign import InputError
 from scralign._media.images import read_image, write_image
 from scralign._media.video import VideoReader, VideoWriter
+from tests.media.clips import write_clip
+from tests.media.heic import heic
+from tests.sdk.commands import run
 from tests.support.model_fixtures import ASTRONAUT_BOX, mean_distance, run_scralign
 
 
@@ -110,7 +116,104 @@ def test_track_refuses_bad_input(video, tmp_path):
     assert_refused(run_scralign("track", tmp_path / "text.mp4"), "not a video")
     assert_refused(run_scralign("track", tmp_path / "cut.avi"), "breaks off after")
     assert_refused(run_scralign("track", "57"), "no camera")
-    assert_refused(run_scralign("track", video, "--draw", video), "different files")
     assert_refused(run_scralign("track", video, "-o", tmp_path / "no/out.csv"), "No such file")
     assert_refused(run_scralign("track", video, "-o", tmp_path / "out.xls"), ".jsonl or .csv")
     assert video.read_bytes() == original
+
+
+def test_no_file_of_a_folder_is_skipped_in_silence(astronaut, video, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    (folder / "IMG_1.HEIC").write_bytes(heic(astronaut[..., ::-1]))
+    Image.fromarray(astronaut[..., ::-1]).save(folder / "download.php", "JPEG")
+    for name in ("IMG_2.CR3", "notes.txt", "IMG_1.MOV"):
+        (folder / name).write_text("no pixels")
+    result = run_scralign("align", folder, video, "--json", "--draw", tmp_path / "drawn")
+    assert [len(record["faces"]) for record in records(result)] == [1, 1]
+    drawn = sorted(file.name for file in (tmp_path / "drawn").iterdir())
+    assert drawn == ["IMG_1.HEIC.jpg", "download.php.jpg"]
+    assert_refused(result, "IMG_2.CR3: .cr3 photos cannot be read")
+    assert "skipped 2 other files (.mov, .txt); for videos, use `scralign track`" in result.stderr
+    assert "clip.avi: is a video; use `scralign track`" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["align", "track"])
+def test_rotation_and_mirroring_are_pythons(bundled, astronaut, tmp_path, command):
+    stored = np.rot90(astronaut[:256, ::-1]).copy()
+    if command == "align":
+        write_image(file := tmp_path / "a.png", stored)
+    else:
+        file = write_clip(tmp_path / "a.mkv", [stored], codec="ffv1", pixel_format="bgr0")
+    options = ["--rotation", 90, "--mirrored", *["--json"] * (command == "align")]
+    [face] = json.loads(run(command, file, *options))["faces"]
+    [expected] = bundled.find(stored, rotation=90, mirrored=True)
+    assert mean_distance(face["points"], expected.points) < 1
+
+
+def test_faces_are_chosen_by_size_and_confidence(portrait, video, tmp_path):
+    small = np.pad(cv2.resize(portrait, (180, 180)), ((0, 76), (0, 0)))
+    write_image(photo := tmp_path / "two.png", np.hstack([small, portrait]))
+
+    def faces(*options):
+        return json.loads(run("align", photo, "--json", *options))["faces"]
+
+    assert len(faces()) == 2
+    assert [face["box"][0] > 180 for face in faces("--max-faces", 1)] == [True]
+    assert len(faces("--box", "0,190,60,250")) == 1
+    assert faces("--box", "0,190,60,250", "--min-confidence", 0.5) == []
+    sideways = run("track", video, "--rotation", 180, "--min-confidence", 1).splitlines()
+    assert [json.loads(line)["faces"] for line in sideways] == [[]] * 20
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "name"),
+    [
+        ("align", "--draw", "mine.png"),
+        ("align", "-o", "mine.csv"),
+        ("track", "--draw", "mine.avi"),
+        ("track", "-o", "mine.csv"),
+    ],
+)
+def test_a_file_needs_force_and_an_input_is_never_replaced(photo, video, command, option, name):
+    source = photo if command == "align" else video
+    original, mine, backup = source.read_bytes(), source.with_name(name), source.with_name("backup")
+    for link in (mine.hardlink_to, mine.symlink_to):
+        link(source)
+        with pytest.raises(InputError, match="would overwrite the input"):
+            run(command, source, option, mine, "--force")
+        mine.unlink()
+    mine.write_bytes(b"mine")
+    backup.hardlink_to(mine)
+    with pytest.raises(InputError, match="exists; choose another name"):
+        run(command, source, option, mine)
+    assert mine.read_bytes() == b"mine"
+    run(command, source, option, mine, "--force")
+    assert mine.read_bytes() != b"mine"
+    assert (source.read_bytes(), backup.read_bytes()) == (original, b"mine")
+
+
+def test_drawing_into_a_folder_keeps_its_photos(photo, tmp_path):
+    (tmp_path / "album").mkdir()
+    (tmp_path / "album" / photo.name).write_text("the only copy")
+    with pytest.raises(InputError, match="add --force"):
+        run("align", photo, "--draw", tmp_path / "album")
+    assert (tmp_path / "album" / photo.name).read_text() == "the only copy"
+
+
+def test_standard_input_is_an_input(video):
+    with video.open("rb") as file:
+        result = run_scralign("track", "-", "--draw", video, "--force", stdin=file)
+    assert_refused(result, "would overwrite the input")
+
+
+def test_names_reach_a_terminal_as_text(photo, tmp_path):
+    name = os.fsdecode(b"\x1b[2J\xc2\x9b\xff")
+    photo.rename(tmp_path / f"{name}.png")
+    (tmp_path / f"{name}.jpg").write_text("no pixels")
+    for arguments in (["align", tmp_path], ["align", tmp_path, "--json"], ["track", name]):
+        result = run_scralign(*arguments)
+        assert "\\x1b[2J" in result.stderr
+        assert (result.stdout + result.stderr).replace("\n", "").isprintable()
+
+
+def test_version():
+    assert run("--version") == f"scralign {version('scralign')}\n"

@@ -2,14 +2,16 @@
 
 import sys
 from importlib.metadata import entry_points
+from typing import Annotated, NoReturn
 
 import typer
 
-from scralign import ScralignError
+from scralign import ScralignError, __version__
 from scralign._cli import channels, datasets, fleet, jobs, models, tokens
 from scralign._cli.align import align
 from scralign._cli.bench import bench
 from scralign._cli.track import track
+from scralign._wording import printable
 
 _GROUPS = {
     "dataset": datasets,
@@ -21,9 +23,26 @@ _GROUPS = {
 }
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"scralign {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Landmark alignment for small devices."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Landmark alignment for small devices.",
+        callback=_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -43,11 +62,16 @@ def main() -> None:
     try:
         build_app()()
     except ScralignError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
         extra = "vision" if sys.argv[1:2] in (["align"], ["track"], ["bench"]) else "service"
-        sys.exit(f"error: this command needs {error.name}: pip install 'scralign[{extra}]'")
+        _fail(
+            f"this command needs {error.name}, from scralign[{extra}]: "
+            f"in scralign's folder, run pip install '.[{extra}]'"
+        )
+
+
+def _fail(message: str) -> NoReturn:
+    sys.exit("error: " + "\n".join(map(printable, message.split("\n"))))

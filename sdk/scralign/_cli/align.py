@@ -3,20 +3,38 @@
 import json
 import os
 import sys
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import scralign
-from scralign._cli.faces import MinSizeOption, ModelOption, face_record
-from scralign._media.folders import files_under, is_image
-from scralign._wording import counted
-
-if TYPE_CHECKING:
-    from scralign._labels.files import LabelFile, PtsFiles
+from scralign._cli.faces import (
+    ForceOption,
+    MinConfidenceOption,
+    MinSizeOption,
+    MirroredOption,
+    ModelOption,
+    RotationOption,
+    face_record,
+)
+from scralign._cli.outputs import Outputs
+from scralign._labels import FormatName
+from scralign._media.folders import (
+    UNREADABLE_PHOTO_SUFFIXES,
+    VIDEO_SUFFIXES,
+    files_under,
+    is_image,
+)
+from scralign._wording import counted, printable
 
 _MAX_THREADS = 4  # each holds a decoded photo
+_ANY_VIDEO_SUFFIXES = (
+    *VIDEO_SUFFIXES,
+    *(".3gp", ".flv", ".h264", ".h265", ".m2ts", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".wmv"),
+)
 
 
 def align(
@@ -28,6 +46,10 @@ def align(
     roll: Annotated[float, typer.Option(help="With --box: its clockwise turn, in degrees.")] = 0,
     model: ModelOption = None,
     min_size: MinSizeOption = None,
+    max_faces: Annotated[int | None, typer.Option(min=1, help="Keep only the largest.")] = None,
+    min_confidence: MinConfidenceOption = 0,
+    rotation: RotationOption = 0,
+    mirrored: MirroredOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line an image.")] = False,
     draw: Annotated[
         Path | None, typer.Option(help="A picture to write; for several images, a folder.")
@@ -37,41 +59,50 @@ def align(
         typer.Option(
             "--output",
             "-o",
-            help="Labels to write: an .xml, .json or .csv file, or a folder for .pts files.",
+            help="Labels to write: a .csv, .json, .xml, .tps or .yaml file, or a folder.",
         ),
     ] = None,
     format: Annotated[
-        Literal["pts", "imglab", "coco", "csv"] | None,
+        FormatName | None,
         typer.Option(
             help="Without --output, pts files go beside their images.",
             show_default="by --output's extension",
         ),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace labels that exist.")
-    ] = False,
+    force: ForceOption = False,
 ) -> None:
     """Find faces and fit their landmarks. Coordinates are of the photo as viewers show it."""
+    from scralign._labels.files import open_labels
     from scralign._media.drawing import draw_faces
-    from scralign._media.images import read_image, write_image
+    from scralign._media.images import encode_image, read_for_aligning, read_image
     from scralign._parallel import run_ahead
+    from scralign._whole_files import write_whole
 
     edges = None if box is None else _parse_box(box)
     named = dict(each for path in images for each in _expand(path))
-    pictures = _picture_paths(named, draw, len(images) > 1 or images[0].is_dir()) if draw else {}
+    outputs = Outputs([*named, model], force)
+    if output:
+        outputs.refuse_input(output, "--output")
+    several = len(images) > 1 or images[0].is_dir()
+    drawings = _drawing_paths(named, draw, several, outputs) if draw else {}
     aligner = scralign.Aligner(model)
-    labels = _open_labels(named, output, format, aligner, overwrite)
+    labels = open_labels(named, output, format, aligner, force)
 
     def fit(path: Path) -> "list[scralign.Face]":
-        image = read_image(path)
-        faces = [aligner.align(image, edges, roll=roll)] if edges else aligner.find(image, min_size)
-        if draw:
-            write_image(pictures[path], draw_faces(image, faces))
+        image = read_for_aligning(path)
+        if edges:
+            faces = [aligner.align(image, edges, roll=roll, rotation=rotation, mirrored=mirrored)]
+        else:
+            faces = aligner.find(image, min_size, rotation=rotation, mirrored=mirrored)
+        faces = [face for face in faces if face.confidence >= min_confidence][:max_faces]
+        if drawing := drawings.get(path):
+            colour = image if image.ndim == 3 else read_image(path)
+            write_whole(drawing, [encode_image(drawing, draw_faces(colour, faces))])
         return faces
 
     wanted = [path for path in named if not (labels and labels.keeps(path))]
     for path in sorted(named.keys() - wanted):
-        print(f"{path}: skipped, since it has labels; --overwrite replaces them", file=sys.stderr)
+        _tell(f"{path}: skipped, since it has labels; --force replaces them")
     failures = 0
     for path, result in run_ahead(fit, wanted, min(os.cpu_count() or 1, _MAX_THREADS)):
         try:
@@ -80,49 +111,36 @@ def align(
                 labels.add(path, faces)
         except scralign.InputError as error:
             # One bad file should not cost the rest of a folder.
-            print(f"error: {path}: {str(error).removeprefix(f'{path}: ')}", file=sys.stderr)
+            cause = str(error).removeprefix(f"{path}: ")
+            if _is_video(path) and path.is_file():
+                cause = "is a video; use `scralign track`"
+            _tell(f"error: {path}: {cause}")
             failures += 1
             continue
-        if as_json:
-            print(json.dumps({"image": str(path), "faces": [face_record(face) for face in faces]}))
-        else:
-            _print_summary(path, faces)
-    if labels:
-        labels.finish()
+        print(_json_line(path, faces) if as_json else _summary(path, faces))
+    for line in labels.finish() if labels else ():
+        _tell(line)
     raise typer.Exit(1 if failures else 0)
 
 
-def _open_labels(
-    named: dict[Path, Path],
-    output: Path | None,
-    format: str | None,
-    aligner: "scralign.Aligner",
-    overwrite: bool,
-) -> "PtsFiles | LabelFile | None":
-    from scralign._labels.files import FORMAT_OF_SUFFIX, LabelFile, PtsFiles
-
-    if output is None:
-        if format not in (None, "pts"):
-            raise scralign.InputError(f"--format {format} needs --output")
-        return PtsFiles({image: image for image in named}, overwrite) if format else None
-    format = format or FORMAT_OF_SUFFIX.get(output.suffix.lower())
-    if format and format != "pts":
-        return LabelFile(output, format, aligner, overwrite)
-    if output.suffix.lower() == ".pts" and len(named) == 1:
-        [image] = named
-        return PtsFiles({image: output.with_suffix(image.suffix)}, overwrite)
-    if output.is_file() or (output.suffix and not format and not output.is_dir()):
-        raise scralign.InputError(
-            f"{output}: --output is an .xml, .json or .csv file, or a folder for .pts files"
-        )
-    return PtsFiles({image: output / name for image, name in named.items()}, overwrite)
+def _tell(line: str) -> None:
+    print(printable(line), file=sys.stderr)
 
 
-def _print_summary(path: Path, faces: "list[scralign.Face]") -> None:
-    print(f"{path}: {counted(len(faces), 'face')}")
+def _json_line(path: Path, faces: "list[scralign.Face]") -> str:
+    import orjson
+
+    # Only json takes a name that is not UTF-8, and escapes all that a terminal would act on.
+    record = {"image": orjson.Fragment(json.dumps(str(path))), "faces": [*map(face_record, faces)]}
+    return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _summary(path: Path, faces: "list[scralign.Face]") -> str:
+    lines = [f"{path}: {counted(len(faces), 'face')}"]
     for face in faces:
         box = ",".join(f"{edge:.0f}" for edge in face.box)
-        print(f"  box {box}, {len(face.points)} points, confidence {face.confidence:.2f}")
+        lines.append(f"  box {box}, {len(face.points)} points, confidence {face.confidence:.2f}")
+    return "\n".join(map(printable, lines))
 
 
 def _parse_box(text: str) -> list[float]:
@@ -134,23 +152,48 @@ def _parse_box(text: str) -> list[float]:
 
 
 def _expand(path: Path) -> list[tuple[Path, Path]]:
-    """Each image, and its name inside a folder of pictures."""
+    """Each image, and its name inside a folder of outputs."""
     if not path.is_dir():
         return [(path, Path(path.name))]
-    found = [(file, file.relative_to(path)) for file in files_under(path) if is_image(file)]
+    found, others = [], []
+    for file in files_under(path):
+        if _is_photo(file):
+            found.append((file, file.relative_to(path)))
+        else:
+            others.append(file)
+    if others:
+        kinds = Counter(file.suffix.lower() or file.name for file in others)
+        names = [kind for kind, _ in kinds.most_common(8)] + ["..."] * (len(kinds) > 8)
+        hint = "; for videos, use `scralign track`" if any(map(_is_video, others)) else ""
+        _tell(f"{path}: skipped {counted(len(others), 'other file')} ({', '.join(names)}){hint}")
     if not found:
         raise scralign.InputError(f"{path}: the folder holds no image")
     return found
 
 
-def _picture_paths(named: dict[Path, Path], draw: Path, several: bool) -> dict[Path, Path]:
-    in_folder = several or draw.is_dir()
-    pictures = {image: draw / name if in_folder else draw for image, name in named.items()}
-    taken = {image.resolve() for image in pictures}
-    for picture in pictures.values():
-        if picture.resolve() in taken:
-            raise scralign.InputError(f"--draw would overwrite {picture}")
-        taken.add(picture.resolve())
-    for folder in {picture.parent for picture in pictures.values()}:
-        folder.mkdir(parents=True, exist_ok=True)
-    return pictures
+def _is_video(file: Path) -> bool:
+    return file.suffix.lower() in _ANY_VIDEO_SUFFIXES
+
+
+def _is_photo(file: Path) -> bool:
+    """By its name, so that a damaged one is reported, or else by its content."""
+    from scralign._media.image_header import read_header
+
+    if is_image(file) or file.suffix.lower() in UNREADABLE_PHOTO_SUFFIXES:
+        return True
+    with suppress(scralign.InputError, OSError):
+        return not _is_video(file) and file.is_file() and bool(read_header(file))
+    return False
+
+
+def _drawing_paths(
+    named: dict[Path, Path], draw: Path, several: bool, outputs: Outputs
+) -> dict[Path, Path]:
+    from scralign._media.images import can_write
+
+    if not (several or draw.is_dir()):
+        return {image: outputs.claim(draw, "--draw") for image in named}
+    return {
+        image: outputs.claim(draw / (name if can_write(name) else f"{name}.jpg"), "--draw")
+        for image, name in named.items()
+    }

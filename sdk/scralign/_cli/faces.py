@@ -8,6 +8,13 @@ import typer
 if TYPE_CHECKING:
     from scralign import Face
 
+
+def _right_angle(degrees: int) -> int:
+    if degrees not in (0, 90, 180, 270):
+        raise typer.BadParameter(f"{degrees} is not 0, 90, 180 or 270")
+    return degrees
+
+
 ModelOption = Annotated[
     Path | None, typer.Option(help="A .scrm file.", show_default="the bundled face model")
 ]
@@ -15,12 +22,30 @@ MinSizeOption = Annotated[
     float | None,
     typer.Option(help="The smallest face to find, in pixels.", show_default="by the image's size"),
 ]
+RotationOption = Annotated[
+    int,
+    typer.Option(
+        help="The clockwise turn that makes the scene upright: 0, 90, 180 or 270. "
+        "Coordinates stay those of the unturned picture.",
+        callback=_right_angle,
+    ),
+]
+MirroredOption = Annotated[
+    bool, typer.Option("--mirrored", help="The picture is a mirror image, as from a selfie camera.")
+]
+MinConfidenceOption = Annotated[
+    float, typer.Option(min=0, max=1, help="Leave out faces of a lower confidence.")
+]
+ForceOption = Annotated[
+    bool, typer.Option("--force", "--overwrite", help="Replace files that exist, except inputs.")
+]
 
 
 def face_record(face: "Face") -> dict[str, Any]:
-    return ({} if face.id is None else {"id": face.id}) | {
-        "confidence": round(face.confidence, 4),
-        "box": [round(edge, 2) for edge in face.box],
-        "points": face.points.astype(float).round(3).tolist(),
-        "expected_errors": face.expected_errors.astype(float).round(3).tolist(),
-    }
+    """For orjson, which writes arrays ten times as fast as json does, and NaN as null."""
+    record: dict[str, Any] = {} if face.id is None else {"id": face.id}
+    record["confidence"] = round(face.confidence, 4)
+    record["box"] = [round(edge, 2) for edge in face.box]
+    record["points"] = face.points.round(3)
+    record["expected_errors"] = face.expected_errors.round(3)
+    return record

@@ -1,27 +1,41 @@
 """`scralign track`."""
 
-import csv
-import json
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, BinaryIO
 
 import typer
 
 import scralign
-from scralign._cli.faces import MinSizeOption, ModelOption, face_record
+from scralign._cli.faces import (
+    ForceOption,
+    MinConfidenceOption,
+    MinSizeOption,
+    MirroredOption,
+    ModelOption,
+    RotationOption,
+    face_record,
+)
+from scralign._cli.outputs import Outputs, remove_old
+from scralign._cli.progress import progress_bar
 
 RecordWriter = Callable[[int, float, "list[scralign.Face]"], None]
+_PROGRESS_SECONDS = 0.1
 
 
 def track(
     source: Annotated[
-        str, typer.Argument(metavar="VIDEO|CAMERA", help="A file, or a camera's number.")
+        str,
+        typer.Argument(
+            metavar="VIDEO|CAMERA",
+            help="A file, - for standard input, an RTSP or HTTP address, or a camera's number.",
+        ),
     ],
     output: Annotated[
         Path | None,
@@ -36,70 +50,90 @@ def track(
     model: ModelOption = None,
     min_size: MinSizeOption = None,
     max_faces: Annotated[int | None, typer.Option(show_default="32")] = None,
+    min_confidence: MinConfidenceOption = 0,
+    rotation: RotationOption = 0,
+    mirrored: MirroredOption = False,
     smooth: Annotated[bool, typer.Option(help="Steady the points with a One Euro filter.")] = True,
+    force: ForceOption = False,
 ) -> None:
     """Follow the faces in a video or a camera. Ctrl-C stops, and keeps what was written."""
-    from scralign._cli.progress import progress_bar
-    from scralign._media.drawing import draw_faces
-    from scralign._media.video import VideoReader, VideoWriter
+    from scralign._media.video import VideoReader, VideoWriter, check_video_name
 
-    paths = [path.resolve() for path in (Path(source), output, draw) if path]
-    if len(set(paths)) < len(paths):
-        raise scralign.InputError("the video, --output and --draw must be three different files")
-    if output and output.suffix.lower() not in (".csv", ".jsonl", ".ndjson"):
-        raise scralign.InputError(f"{output}: --output must end in .jsonl or .csv")
+    outputs = Outputs([0 if source == "-" else Path(source), model], force)
+    if output:
+        outputs.claim(output, "--output")
+        if output.suffix.lower() not in (".csv", ".jsonl", ".ndjson"):
+            raise scralign.InputError(f"{output}: --output must end in .jsonl or .csv")
+    if draw:
+        from scralign._media.drawing import draw_faces
+
+        check_video_name(outputs.claim(draw, "--draw"))
     aligner = scralign.Aligner(model)
     tracker = scralign.Tracker(aligner, min_size=min_size, max_faces=max_faces, smooth=smooth)
-    stop = threading.Event()
-    signal.signal(signal.SIGINT, lambda *_: stop.set())
 
     with ExitStack() as stack:
-        video = stack.enter_context(closing(VideoReader(source)))
-        drawn = draw and stack.enter_context(closing(VideoWriter(draw, video.fps)))
-        file = stack.enter_context(output.open("w", newline="")) if output else sys.stdout
+        video = stack.enter_context(closing(VideoReader(source, with_sound=bool(draw))))
+        frames = video.frames()
+        first = next(frames)  # before any old output is replaced
+        file = stack.enter_context(remove_old(output).open("wb")) if output else sys.stdout.buffer
+        drawn = draw and stack.enter_context(
+            closing(VideoWriter(remove_old(draw), video.fps, video))
+        )
         is_csv = output and output.suffix.lower() == ".csv"
-        write = _csv_writer(file, aligner.point_count) if is_csv else _json_lines_writer(file)
+        write = _csv_writer(file, aligner) if is_csv else _json_lines_writer(file)
+        stop = threading.Event()
+        handler = signal.signal(signal.SIGINT, lambda *_: stop.set())
+        stack.callback(signal.signal, signal.SIGINT, handler)
         show = stack.enter_context(progress_bar())
-        began, frames, with_faces = time.perf_counter(), 0, 0
-        for seconds, frame in video:
-            faces = tracker.update(frame, seconds)
+        began, shown, count, with_faces = time.perf_counter(), 0.0, 0, 0
+        for seconds, frame in chain([first], frames):
+            faces = tracker.update(video.luma(frame), seconds, rotation=rotation, mirrored=mirrored)
+            if min_confidence:
+                faces = [face for face in faces if face.confidence >= min_confidence]
             if output or not draw:
-                write(frames, seconds, faces)
+                write(count, seconds, faces)
+                if not video.is_file:  # a program may be waiting for this frame
+                    file.flush()
             if drawn:
-                drawn.write(draw_faces(frame, faces))
-            frames, with_faces = frames + 1, with_faces + bool(faces)
-            fps = frames / (time.perf_counter() - began)
-            show(video.frame_count and frames / video.frame_count, "Tracking", f"{fps:,.0f} FPS")
+                drawn.write(draw_faces(video.bgr(frame), faces), seconds)
+            count, with_faces = count + 1, with_faces + bool(faces)
+            if (elapsed := time.perf_counter() - began) >= shown:
+                shown = elapsed + _PROGRESS_SECONDS
+                fraction = video.duration and seconds / video.duration
+                show(fraction, "Tracking", f"{count / elapsed:,.0f} FPS")
             if stop.is_set():
                 break
-    tracking_fps = frames * 1e9 / aligner.take_timings().total_ns
+        file.flush()
+    tracking_fps = count * 1e9 / aligner.take_timings().total_ns
     print(
-        f"{frames:,} frames, {with_faces:,} with a face; {fps:,.0f} FPS in all, "
+        f"{count:,} frames, {with_faces:,} with a face; {count / elapsed:,.0f} FPS in all, "
         f"{tracking_fps:,.0f} FPS for tracking alone",
         file=sys.stderr,
     )
 
 
-def _json_lines_writer(file: TextIO) -> RecordWriter:
-    def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
-        record = {"frame": frame, "time": round(seconds, 4), "faces": list(map(face_record, faces))}
-        print(json.dumps(record), file=file, flush=True)
+def _json_lines_writer(file: BinaryIO) -> RecordWriter:
+    import orjson
 
+    def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
+        record = {"frame": frame, "time": round(seconds, 4), "faces": [*map(face_record, faces)]}
+        file.write(orjson.dumps(record, option=options))
+
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
     return write
 
 
-def _csv_writer(file: TextIO, point_count: int) -> RecordWriter:
-    table = csv.writer(file)
-    coordinates = [f"{axis}{point}" for point in range(point_count) for axis in "xy"]
-    table.writerow(
-        ["frame", "time", "id", "confidence", "left", "top", "right", "bottom", *coordinates]
-    )
+def _csv_writer(file: BinaryIO, aligner: "scralign.Aligner") -> RecordWriter:
+    import orjson
+
+    coordinates = [f"{axis}{point}" for point in range(aligner.point_count) for axis in "xy"]
+    header = ["frame", "time", "id", "confidence", "left", "top", "right", "bottom", *coordinates]
+    file.write(",".join(header).encode() + b"\r\n")
 
     def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
         for face in map(face_record, faces):
-            points = [value for point in face["points"] for value in point]
-            table.writerow(
-                [frame, round(seconds, 4), face["id"], face["confidence"], *face["box"], *points]
-            )
+            row = [frame, round(seconds, 4), face["id"], face["confidence"], face["box"]]
+            cells = orjson.dumps([*row, face["points"]], option=orjson.OPT_SERIALIZE_NUMPY)
+            file.write(cells.translate(None, b"[]") + b"\r\n")
 
     return write

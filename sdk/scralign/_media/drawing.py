@@ -2,26 +2,21 @@
 
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 from scralign._aligner import Face
 
+Colour = tuple[int, int, int]  # blue, green, red
 GREEN = (80, 255, 80)
 AMBER = (0, 190, 255)
-_FRACTION_BITS = 4
 
 
-def draw_points(
-    image: NDArray[np.uint8], points: NDArray[np.float32], colour: tuple[int, int, int]
-) -> None:
+def draw_points(image: NDArray[np.uint8], points: NDArray[np.float32], colour: Colour) -> None:
     """Draws on a BGR image in place, with dots sized to the shape. Skips missing points."""
     points = points[~np.isnan(points[:, 0])]
-    radius = max(1.0, float(np.ptp(points, axis=0).max()) / 110)
-    one = 1 << _FRACTION_BITS
-    for x, y in np.rint(points * one).astype(int).tolist():
-        cv2.circle(image, (x, y), round(radius * one), colour, -1, cv2.LINE_AA, _FRACTION_BITS)
+    _draw_dots(image, points, _dot_radius(points), colour)
 
 
 def draw_faces(image: NDArray[np.uint8], faces: Iterable[Face]) -> NDArray[np.uint8]:
@@ -30,11 +25,46 @@ def draw_faces(image: NDArray[np.uint8], faces: Iterable[Face]) -> NDArray[np.ui
     for face in faces:
         left, top, right, bottom = (round(edge) for edge in face.box)
         thickness = 1 + (right - left) // 300
-        cv2.rectangle(drawn, (left, top), (right, bottom), AMBER, thickness)
+        for edge in (
+            (left, top, right, top),
+            (left, bottom, right, bottom),
+            (left, top, left, bottom),
+            (right, top, right, bottom),
+        ):
+            x0, y0, x1, y1 = np.maximum(np.add(edge, (0, 0, thickness, thickness)), 0)
+            drawn[y0:y1, x0:x1] = AMBER
         draw_points(drawn, face.points, GREEN)
         if face.id is not None:
-            font = cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(
-                drawn, str(face.id), (left, top - 4), font, 0.5 * thickness, AMBER, thickness
-            )
+            _draw_text(drawn, str(face.id), left, top - 3, 16 * thickness)
     return drawn
+
+
+def _dot_radius(points: NDArray[np.float32]) -> float:
+    return max(1.5, float(np.ptp(points, axis=0).max()) / 110)
+
+
+def _draw_dots(
+    image: NDArray[np.uint8], centres: NDArray[np.floating], radius: float, colour: Colour
+) -> None:
+    reach = np.arange(-int(radius + 1), int(radius + 1) + 1)
+    x, y = centres.T[:, :, None, None]
+    columns, rows = np.rint(x).astype(int) + reach, np.rint(y).astype(int) + reach[:, None]
+    _blend(image, columns, rows, radius + 0.5 - np.hypot(columns - x, rows - y), colour)
+
+
+def _draw_text(image: NDArray[np.uint8], text: str, left: int, bottom: int, size: int) -> None:
+    mask = Image.new("L", (size * len(text), size))
+    ImageDraw.Draw(mask).text((0, size), text, 255, ImageFont.load_default(size), anchor="ls")
+    rows, columns = np.indices((mask.height, mask.width))
+    _blend(image, columns + left, rows + bottom - size, np.asarray(mask) / 255, AMBER)
+
+
+def _blend(
+    image: NDArray[np.uint8], columns: ArrayLike, rows: ArrayLike, cover: ArrayLike, colour: Colour
+) -> None:
+    x, y, alpha = np.broadcast_arrays(columns, rows, cover)
+    inside = (alpha > 0) & (x >= 0) & (y >= 0) & (x < image.shape[1]) & (y < image.shape[0])
+    # Where dots overlap, the last write to a pixel stands, so the strongest goes last.
+    order = np.argsort(alpha[inside])
+    x, y, alpha = x[inside][order], y[inside][order], np.minimum(alpha[inside][order], 1)[:, None]
+    image[y, x] = image[y, x] * (1 - alpha) + alpha * colour + 0.5

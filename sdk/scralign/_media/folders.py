@@ -10,7 +10,9 @@ from pathlib import Path
 
 from scralign._errors import InputError
 
-IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_COMMON_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = (*_COMMON_SUFFIXES, ".avif", ".gif", ".heic", ".heif", ".jfif", ".jp2")
+UNREADABLE_PHOTO_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".jxl", ".nef", ".orf", ".raf", ".rw2")
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm")
 MAX_FOLDER_DEPTH = 32
 
@@ -81,6 +83,13 @@ def pts_stems(pts: Path) -> tuple[str, str]:
     return pts.stem, re.sub(r"_\d{1,3}$", "", pts.stem)
 
 
+def _prefer_common(images: list[Path]) -> list[Path]:
+    """Few labelling tools open a HEIC, so labels belong to the JPEG that was made from it."""
+    common = [image for image in images if image.suffix.lower() in _COMMON_SUFFIXES]
+    converted = {(image.parent, image.stem) for image in common}
+    return common + [each for each in images if (each.parent, each.stem) not in converted]
+
+
 class ImageIndex:
     """Finds images by their name, with or without its extension, in any letter case."""
 
@@ -94,11 +103,12 @@ class ImageIndex:
                 self._by_folder[folder, name].append(image)
 
     def anywhere(self, name: str) -> list[Path]:
-        return self._anywhere.get(fold(name), [])
+        return _prefer_common(self._anywhere.get(fold(name), []))
 
     def inside(self, folder: Path, name: str) -> list[Path]:
         images = self._by_folder.get((str(folder), fold(name)), [])
-        return [image for image in images if name in (image.stem, image.name)] or images
+        exact = [image for image in images if name in (image.stem, image.name)]
+        return _prefer_common(exact or images)
 
     def beside(self, pts: Path) -> list[Path]:
         """The images that a .pts file may belong to: one, unless it is lost or ambiguous."""

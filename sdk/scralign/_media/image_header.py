@@ -1,5 +1,6 @@
-"""What an image file says of itself, read without decoding it. Needs Pillow."""
+"""What an image file says of itself, read without decoding it."""
 
+import io
 import struct
 import warnings
 from collections.abc import Iterator
@@ -7,42 +8,42 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from pi_heif import HeifImageFile
 from PIL import (
     AvifImagePlugin,
     BmpImagePlugin,
     ExifTags,
     GifImagePlugin,
+    IcoImagePlugin,
     Image,
+    ImageFile,
     Jpeg2KImagePlugin,
     JpegImagePlugin,
+    PcxImagePlugin,
     PngImagePlugin,
     PpmImagePlugin,
+    PsdImagePlugin,
+    QoiImagePlugin,
+    SgiImagePlugin,
+    SunImagePlugin,
+    TgaImagePlugin,
     TiffImagePlugin,
     WebPImagePlugin,
 )
 
 from scralign._errors import InputError
+from scralign._media.folders import UNREADABLE_PHOTO_SUFFIXES
 from scralign._media.orientation import Size, turned_size
 
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 2**30
 
-# Not Image.open, whose own limit is below a phone's 200 megapixels and is set process-wide.
-_PARSERS = (
-    JpegImagePlugin.JpegImageFile,
-    PngImagePlugin.PngImageFile,
-    TiffImagePlugin.TiffImageFile,
-    BmpImagePlugin.BmpImageFile,
-    PpmImagePlugin.PpmImageFile,
-    WebPImagePlugin.WebPImageFile,
-    GifImagePlugin.GifImageFile,
-    Jpeg2KImagePlugin.Jpeg2KImageFile,
-    AvifImagePlugin.AvifImageFile,
-)
-_PARSE_ERRORS = (
+PILLOW_ERRORS = (
     *(SyntaxError, OSError, EOFError, RuntimeError, OverflowError),
     *(ValueError, TypeError, LookupError, struct.error),
 )
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"eXIf", b"IDAT", b"IEND")
 
 # Many cameras write EXIF that is broken in fields of no interest here.
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
@@ -61,6 +62,42 @@ class Header(NamedTuple):
         return turned_size(self.stored_size, self.orientation)
 
 
+def png_without_metadata(file: IO[bytes]) -> ImageFile.ImageFile:
+    """Pillow refuses a PNG over a long comment or a damaged profile, which viewers ignore."""
+    if file.read(8) != _PNG_SIGNATURE:
+        raise SyntaxError("not a PNG file")
+    kept = [_PNG_SIGNATURE]
+    while (start := file.read(8))[4:].isalpha():
+        rest = file.read(min(int.from_bytes(start[:4]) + 4, MAX_FILE_BYTES))
+        kept += [start, rest] if start[4:] in _PNG_CHUNKS else []
+    return PngImagePlugin.PngImageFile(io.BytesIO(b"".join(kept)))
+
+
+# Not Image.open, whose own limit is below a phone's 200 megapixels and is set process-wide,
+# and which would hand a PostScript file to Ghostscript.
+_PARSERS = (
+    JpegImagePlugin.JpegImageFile,
+    PngImagePlugin.PngImageFile,
+    png_without_metadata,
+    TiffImagePlugin.TiffImageFile,
+    BmpImagePlugin.BmpImageFile,
+    PpmImagePlugin.PpmImageFile,
+    GifImagePlugin.GifImageFile,
+    Jpeg2KImagePlugin.Jpeg2KImageFile,
+    PsdImagePlugin.PsdImageFile,
+    QoiImagePlugin.QoiImageFile,
+    SgiImagePlugin.SgiImageFile,
+    SunImagePlugin.SunImageFile,
+    IcoImagePlugin.IcoImageFile,
+    PcxImagePlugin.PcxImageFile,
+    TgaImagePlugin.TgaImageFile,
+    # These read the whole file, so they come last.
+    WebPImagePlugin.WebPImageFile,
+    AvifImagePlugin.AvifImageFile,
+    HeifImageFile,
+)
+
+
 @contextmanager
 def open_image(path: str | Path) -> Iterator[IO[bytes]]:
     try:
@@ -74,23 +111,32 @@ def open_image(path: str | Path) -> Iterator[IO[bytes]]:
 
 def read_header(path: Path) -> Header:
     with open_image(path) as file:
-        return parse_header(file, path)
+        image = parse_image(file, path)
+        return Header(image.size, orientation_of(image))
 
 
-def parse_header(file: IO[bytes], path: str | Path) -> Header:
+def parse_image(file: IO[bytes], path: str | Path) -> ImageFile.ImageFile:
+    """By its content. The pixels are decoded when they are first used."""
+    # Most raw files pass for a TIFF, of which Pillow would read the thumbnail.
+    if (suffix := Path(path).suffix.lower()) in UNREADABLE_PHOTO_SUFFIXES:
+        raise InputError(f"{path}: {suffix} photos cannot be read; export it as a JPEG")
     for parser in _PARSERS:
         file.seek(0)
         try:
-            image = parser(file)
+            image: ImageFile.ImageFile = parser(file)
         except Image.DecompressionBombError as error:  # some parsers check the size themselves
-            raise ImageTooLargeError(
-                f"{path}: is over the limit of 178 megapixels for TIFF and WebP"
-            ) from error
-        except _PARSE_ERRORS:
+            raise _over_pillows_limit(path) from error
+        except PILLOW_ERRORS:
             continue
         check_size(image.size, path)
-        return Header(image.size, _orientation(image))
-    raise InputError(f"{path}: is damaged, or is not a JPEG, PNG, WebP, TIFF, BMP or PGM image")
+        if image.format == "TIFF" and image.width * image.height > 178_000_000:
+            raise _over_pillows_limit(path)
+        return image
+    raise InputError(f"{path}: is damaged, or is not an image such as a JPEG, PNG or HEIC")
+
+
+def _over_pillows_limit(path: str | Path) -> ImageTooLargeError:
+    return ImageTooLargeError(f"{path}: is over the limit of 178 megapixels for its format")
 
 
 def check_size(size: Size, path: str | Path) -> None:
@@ -100,11 +146,11 @@ def check_size(size: Size, path: str | Path) -> None:
         )
 
 
-def _orientation(image: Image.Image) -> int:
-    """A TIFF has no such block: Pillow and OpenCV both give it upright."""
+def orientation_of(image: Image.Image) -> int:
+    """1 for a TIFF or a HEIC, which their decoders give upright."""
     # Not image.getexif(), which decodes a PNG, and which heeds XMP as browsers do not.
     exif = Image.Exif()
-    with suppress(*_PARSE_ERRORS):
+    with suppress(*PILLOW_ERRORS):
         exif.load(image.info.get("exif", b""))
         if (value := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(value)

@@ -16,10 +16,14 @@ def turned_size(size: Size, orientation: int) -> Size:
     return (size[1], size[0]) if orientation in _TRANSPOSED else size
 
 
-def turn_pixels(image: NDArray[_Scalar], orientation: int) -> NDArray[_Scalar]:
+def turned_view(image: NDArray[_Scalar], orientation: int) -> NDArray[_Scalar]:
     image = image.swapaxes(0, 1) if orientation in _TRANSPOSED else image
     rows, columns = (-1 if orientation in flipped else 1 for flipped in (_FLIPPED_Y, _FLIPPED_X))
-    return np.ascontiguousarray(image[::rows, ::columns])
+    return image[::rows, ::columns]
+
+
+def turn_pixels(image: NDArray[_Scalar], orientation: int) -> NDArray[_Scalar]:
+    return np.ascontiguousarray(turned_view(image, orientation))
 
 
 def turn_points(points: NDArray[np.float32], size: Size, orientation: int) -> NDArray[np.float32]:
