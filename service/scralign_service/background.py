@@ -25,7 +25,7 @@ def every(
 
         def repeat() -> None:
             while not stop.is_set():
-                _attempt(task, app.state.backend)
+                _run_logging_errors(task, app.state.backend)
                 stop.wait(seconds)
 
         thread = threading.Thread(target=repeat, daemon=True)
@@ -39,7 +39,7 @@ def every(
     return lifespan
 
 
-def _attempt(task: Callable[[Backend], object], backend: Backend) -> None:
+def _run_logging_errors(task: Callable[[Backend], object], backend: Backend) -> None:
     try:
         task(backend)
     except Exception as error:

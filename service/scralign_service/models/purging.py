@@ -17,9 +17,8 @@ _LOCK = "model files"
 _FILES: dict[Kind, str] = {"models": "sha256", "pictures": "worst_fits_sha256"}
 
 
-def discard(version: Version) -> None:
-    version.deleted_at = now()
-    version.purge_at = now() + GRACE
+def mark_deleted(version: Version) -> None:
+    version.deleted_at, version.purge_at = now(), now() + GRACE
 
 
 def keep_files(backend: Backend, sha256: str, picture_sha256: str | None) -> None:

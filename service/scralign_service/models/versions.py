@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Select, Update, case, literal, or_, select, u
 from sqlalchemy.orm import Session
 
 from scralign_service.errors import ConflictError, MissingError
-from scralign_service.models.purging import discard
+from scralign_service.models.purging import mark_deleted
 from scralign_service.models.tables import Channel, Model, Version
 from scralign_service.store.database import lock
 
@@ -63,7 +63,7 @@ def delete_version(session: Session, name: str, number: int) -> None:
         raise ConflictError(
             f"{name}@{number} cannot be deleted while a channel points at it: {', '.join(channels)}"
         )
-    discard(version)
+    mark_deleted(version)
     next_sequence(session, name)
 
 
@@ -74,4 +74,4 @@ def delete_model(session: Session, name: str) -> None:
             f"{name} cannot be deleted while it has channels: {', '.join(channels)}"
         )
     for version in session.scalars(live_versions(name)):
-        discard(version)
+        mark_deleted(version)

@@ -15,7 +15,7 @@ from scralign_service.store.database import create_engine, require_sqlite_file
 from scralign_service.store.migrating import migrate
 from scralign_service.store.outages import reporting_outages
 from scralign_service.store.pairing import pair
-from scralign_service.store.scratch import own_folder, using_data_folder
+from scralign_service.store.scratch import process_folder, using_data_folder
 from scralign_service.store.storage import Storage, open_storage
 
 
@@ -50,7 +50,7 @@ def connect_backend(settings: Settings) -> Iterator[Backend]:
     """Leaves the database as it is."""
     with reporting_outages(), ExitStack() as stack:
         with using_data_folder(settings) as folder:
-            scratch = stack.enter_context(own_folder(folder / "scralign-scratch"))
+            scratch = stack.enter_context(process_folder(folder / "scralign-scratch"))
             storage = stack.enter_context(open_storage(settings))
         engine = create_engine(settings)
         stack.callback(engine.dispose)

@@ -1,6 +1,6 @@
 """Brings the database's tables up to this release."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 import alembic.command
@@ -18,8 +18,10 @@ from scralign_service.store.scratch import locked
 def migrate(engine: sa.Engine) -> None:
     """All or nothing. Of several processes that start at once, one migrates and the rest wait."""
     name = _name(engine)
+    # SQLite's own lock cannot be waited for while a new file changes to WAL mode.
+    file_lock = locked(Path(name).parent, wait=True) if engine.name == "sqlite" else nullcontext()
     try:
-        with _take_turns(engine), engine.connect() as connection:
+        with file_lock, engine.connect() as connection:
             _upgrade(connection)
     except alembic.util.CommandError as error:
         raise StartupError(f"{name}: was written by a newer scralign ({error})") from error
@@ -53,13 +55,6 @@ def _config() -> alembic.config.Config:
     config = alembic.config.Config()
     config.set_main_option("script_location", "scralign_service.store:migrations")
     return config
-
-
-def _take_turns(engine: sa.Engine) -> AbstractContextManager[None]:
-    """SQLite's own lock cannot be waited for while a new file changes to WAL mode."""
-    if engine.name == "sqlite":
-        return locked(Path(str(engine.url.database)).parent, wait=True)
-    return nullcontext()
 
 
 def _upgrade(connection: sa.Connection) -> None:

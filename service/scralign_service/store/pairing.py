@@ -24,8 +24,8 @@ class Pairing(Table):
 def pair(sessions: sessionmaker[Session], storage: Storage) -> None:
     with sessions.begin() as session:
         lock(session, "pairing")
-        pairing, marks = session.scalar(select(Pairing)), storage.keys("pairing")
-        if marks and (pairing is None or pairing.id not in marks):
+        pairing, stored_ids = session.scalar(select(Pairing)), storage.keys("pairing")
+        if stored_ids and (pairing is None or pairing.id not in stored_ids):
             raise StartupError(
                 "the stored files belong to another database, or theirs is missing; check "
                 f"SCRALIGN_DATABASE_URL and the data folder. {_ADVICE}"
@@ -33,7 +33,7 @@ def pair(sessions: sessionmaker[Session], storage: Storage) -> None:
         if pairing is None:
             session.add(pairing := Pairing())
         elif pairing.has_file:
-            if marks:
+            if stored_ids:
                 return
             raise StartupError(
                 "this database's files are elsewhere; every process needs the same "

@@ -25,8 +25,8 @@ def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def own_folder(parent: Path) -> Iterator[Path]:
-    """A new folder in `parent`, from which the leavings of dead processes are first removed."""
+def process_folder(parent: Path) -> Iterator[Path]:
+    """A new folder in `parent`, from which those of dead processes are first removed."""
     parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         with locked(parent, wait=True):

@@ -15,7 +15,7 @@ from obstore.store import LocalStore, S3Store
 
 from scralign_service.errors import UnavailableError
 from scralign_service.settings import Settings
-from scralign_service.store.scratch import own_folder
+from scralign_service.store.scratch import process_folder
 
 Kind = Literal["datasets", "models", "pictures", "checkpoints", "pairing"]
 
@@ -112,7 +112,7 @@ def open_storage(settings: Settings) -> Iterator[Storage]:
         yield Storage(_s3_store(settings.storage_url, settings))
         return
     folder = settings.data_dir.resolve() / "files"
-    with own_folder(folder / "drafts") as drafts:
+    with process_folder(folder / "drafts") as drafts:
         yield FolderStorage(folder, drafts)
 
 
