@@ -15,9 +15,9 @@ logger = logging.getLogger(__name__)
 
 
 def every(
-    seconds: float, task: Callable[[Backend], object]
+    seconds: float, *tasks: Callable[[Backend], object]
 ) -> Callable[[FastAPI], AbstractAsyncContextManager[None]]:
-    """A router's lifespan, in which a thread runs `task` at the start and after each pause."""
+    """A router's lifespan, in which a thread runs the tasks at the start and after each pause."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -25,7 +25,8 @@ def every(
 
         def repeat() -> None:
             while not stop.is_set():
-                _run_logging_errors(task, app.state.backend)
+                for task in tasks:
+                    _run_logging_errors(task, app.state.backend)
                 stop.wait(seconds)
 
         thread = threading.Thread(target=repeat, daemon=True)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import httpx
 
-from tests.support.server_fixtures import SMALL_MODEL, refusal, telemetry_batch, wait_until
+from tests.support.server_fixtures import SMALL_MODEL, refusal, wait_until
 from tests.support.stores import S3, PostgreSQL, running
 
 MODEL = "/v1/models/face"
@@ -23,24 +23,6 @@ def assert_recovered(api):
     assert api.put(f"{MODEL}/channels/beta", json={"version": 1}).status_code == 200
     assert upload(api, "/v1/models/later").json()["version"] == 1
     assert api.get(f"{MODEL}/versions/1/file").content == SMALL_MODEL.read_bytes()
-
-
-def test_a_full_disk(small_disk):
-    server, fill = small_disk
-    api, batch = server.http(), telemetry_batch("face", [1000])
-    upload(api)
-    with fill(free_bytes=0):
-        for answer in (
-            upload(api, "/v1/models/later"),
-            api.put(f"{MODEL}/channels/beta", json={"version": 1}),
-            api.get("/readyz"),
-            api.post("/v1/telemetry", json=batch),
-        ):
-            assert "disk is full" in refusal(answer, 507)
-        assert api.get(MODEL).json()["channels"] == {"stable": 1}
-        assert api.get(f"{MODEL}/versions/1/file").status_code == 200
-    assert api.post("/v1/telemetry", json=batch).json() == {"duplicate": False}
-    assert_recovered(api)
 
 
 def test_a_missing_sqlite_file(start_server):

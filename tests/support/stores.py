@@ -50,10 +50,10 @@ class PostgreSQL:
         self.folder = folder
         (self.port,) = free_ports(1)
         # PostgreSQL refuses to run as root.
-        self._user = "postgres" if os.geteuid() == 0 else None
+        self.user = "postgres" if os.geteuid() == 0 else None
         initdb = postgresql_program("initdb")
-        if self._user:
-            shutil.chown(folder, self._user)
+        if self.user:
+            shutil.chown(folder, self.user)
         self._run(initdb, "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8")
         self.start()
 
@@ -78,7 +78,38 @@ class PostgreSQL:
 
     def _run(self, *command):
         command = [*command, "-D", self.folder / "data"]
-        subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=self.user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+
+class PgBouncer:
+    """In transaction mode, where clients take turns on a few of the server's sessions."""
+
+    def __init__(self, folder, postgresql):
+        program = needs(shutil.which("pgbouncer") or "/usr/sbin/pgbouncer")
+        (self._port,), self._postgresql = free_ports(1), postgresql
+        folder.chmod(0o755)
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgresql.port} user=tests\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self._port}\n"
+            "unix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        log = folder / "log"
+        with log.open("w") as output:
+            self._process = subprocess.Popen(
+                [program, "pgbouncer.ini"], cwd=folder, user=postgresql.user, stderr=output
+            )
+        wait_until(lambda: "process up" in log.read_text() or self._process.poll() is not None)
+        assert self._process.poll() is None, log.read_text()
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def new_database(self):
+        return self._postgresql.new_database().replace(
+            f":{self._postgresql.port}/", f":{self._port}/"
+        )
 
 
 class S3:

@@ -11,11 +11,14 @@ from sqlalchemy import Engine
 from sqlalchemy.orm import Session, sessionmaker
 
 from scralign_service.settings import Settings
-from scralign_service.store.database import create_engine, require_sqlite_file
+from scralign_service.store.database import create_engine
+from scralign_service.store.integrity import manifest_file
 from scralign_service.store.migrating import migrate
 from scralign_service.store.outages import reporting_outages
 from scralign_service.store.pairing import pair
-from scralign_service.store.scratch import process_folder, using_data_folder
+from scralign_service.store.reserve import keep_reserve, make_room
+from scralign_service.store.scratch import make_private, process_folder, using_data_folder
+from scralign_service.store.sqlite import require_sqlite_file
 from scralign_service.store.storage import Storage, open_storage
 
 
@@ -39,9 +42,12 @@ class Backend:
 def open_backend(settings: Settings) -> Iterator[Backend]:
     """Any number of processes may open the same one, at the same time."""
     with connect_backend(settings) as backend:
+        # A backup that is served becomes a data folder, whose files change.
+        manifest_file(settings.data_dir).unlink(missing_ok=True)
         migrate(backend.engine)
         pair(backend.sessions, backend.storage)
         require_sqlite_file(backend.engine)
+        keep_reserve(settings.data_dir.resolve(), backend.engine)
         yield backend
 
 
@@ -50,6 +56,8 @@ def connect_backend(settings: Settings) -> Iterator[Backend]:
     """Leaves the database as it is."""
     with reporting_outages(), ExitStack() as stack:
         with using_data_folder(settings) as folder:
+            make_room(folder)
+            make_private(settings)
             scratch = stack.enter_context(process_folder(folder / "scralign-scratch"))
             storage = stack.enter_context(open_storage(settings))
         engine = create_engine(settings)

@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Session
 
-from scralign_service.errors import DatabaseAbsentError, StartupError
+from scralign_service.errors import StartupError
 from scralign_service.settings import Settings
+from scralign_service.store.sqlite import configure_sqlite
 
 LOCK_WAIT_SECONDS = 30
 CONNECT_SECONDS = 5
@@ -95,20 +96,8 @@ def create_engine(settings: Settings) -> sa.Engine:
         hide_parameters=True,
         json_serializer=_strict_json,
     )
-    sa.event.listen(engine, "connect", _configure_sqlite)
+    configure_sqlite(engine)
     return engine
-
-
-def require_sqlite_file(engine: sa.Engine) -> None:
-    """From now on. SQLite would go on writing to a deleted file, or would begin an empty one."""
-
-    def check(*_: object) -> None:
-        if not Path(str(engine.url.database)).exists():
-            raise DatabaseAbsentError(f"{engine.url.database}: is missing")
-
-    if engine.name == "sqlite":
-        sa.event.listen(engine, "do_connect", check)
-        sa.event.listen(engine, "checkout", check)
 
 
 def _strict_json(value: object) -> str:
@@ -117,12 +106,6 @@ def _strict_json(value: object) -> str:
         return json.dumps(value, allow_nan=False)
     except ValueError:
         return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # fullfsync: macOS's plain fsync leaves the data in the drive's cache.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def _postgresql_engine(address: str) -> sa.Engine:
@@ -136,15 +119,20 @@ def _postgresql_engine(address: str) -> sa.Engine:
         raise StartupError("database_url: write an @ in the password as %40")
     engine = sa.create_engine(
         url,
-        # Without the second, a server that vanishes blocks each open connection for 15 minutes.
-        connect_args={"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": 10_000},
+        connect_args={
+            "connect_timeout": CONNECT_SECONDS,
+            # Otherwise a server that vanishes blocks each open connection for 15 minutes.
+            "tcp_user_timeout": 10_000,
+            # Behind a pooler such as PgBouncer, each transaction may get another server session.
+            "prepare_threshold": None,
+        },
         pool_size=MAX_CONNECTIONS // 4,
         max_overflow=MAX_CONNECTIONS - MAX_CONNECTIONS // 4,
         pool_pre_ping=True,
         hide_parameters=True,
         json_serializer=_strict_json,
     )
-    sa.event.listen(engine, "connect", _configure_postgresql)
+    sa.event.listen(engine, "begin", _limit_idle_time)
     sa.event.listen(engine, "do_execute", _choose_result_format)
     return engine
 
@@ -154,7 +142,7 @@ def _choose_result_format(cursor: Any, _statement: str, _parameters: object, con
         cursor.format = _BINARY_FORMAT
 
 
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    # A frozen process must not hold a lock for ever.
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'")
-    connection.commit()
+def _limit_idle_time(connection: sa.Connection) -> None:
+    """A frozen process must not hold a lock for ever. LOCAL, since a pooler shares sessions."""
+    timeout = f"idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"
+    connection.exec_driver_sql(f"SET LOCAL {timeout}", execution_options={"stream_results": False})

@@ -17,7 +17,7 @@ from scralign_service.store.scratch import locked
 
 def migrate(engine: sa.Engine) -> None:
     """All or nothing. Of several processes that start at once, one migrates and the rest wait."""
-    name = _name(engine)
+    name = database_name(engine)
     # SQLite's own lock cannot be waited for while a new file changes to WAL mode.
     file_lock = locked(Path(name).parent, wait=True) if engine.name == "sqlite" else nullcontext()
     try:
@@ -36,12 +36,12 @@ def require_current(engine: sa.Engine) -> None:
         revision = MigrationContext.configure(connection).get_current_revision()
     if revision != ScriptDirectory.from_config(_config()).get_current_head():
         raise StartupError(
-            f"{_name(engine)}: this release of scralign has not run on it; use the one that has, "
-            "or stop the service and copy its data folder"
+            f"{database_name(engine)}: this release of scralign has not run on it; use the one "
+            "that has, or stop the service and copy its data folder"
         )
 
 
-def _name(engine: sa.Engine) -> str:
+def database_name(engine: sa.Engine) -> str:
     """Without the password, which a URL may hold in its query too."""
     url = engine.url
     return (

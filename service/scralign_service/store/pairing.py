@@ -10,6 +10,9 @@ from scralign_service.errors import StartupError
 from scralign_service.store.database import Table, lock, new_id
 from scralign_service.store.storage import Storage
 
+# In the file store from a restore's first step. Its last commits all rows, the pairing among them.
+RESTORING = "restoring"
+
 _ADVICE = "`scralign backup` and `scralign restore` move a service to other stores"
 
 
@@ -25,6 +28,14 @@ def pair(sessions: sessionmaker[Session], storage: Storage) -> None:
     with sessions.begin() as session:
         lock(session, "pairing")
         pairing, stored_ids = session.scalar(select(Pairing)), storage.keys("pairing")
+        if RESTORING in stored_ids:
+            if pairing is None:
+                raise StartupError(
+                    "a restore to here has not finished; run `scralign restore` again or, to begin "
+                    "an empty service, empty the data folder or the file store"
+                )
+            storage.delete("pairing", RESTORING)
+            stored_ids.remove(RESTORING)
         if stored_ids and (pairing is None or pairing.id not in stored_ids):
             raise StartupError(
                 "the stored files belong to another database, or theirs is missing; check "

@@ -1,6 +1,7 @@
 """The data folder, and scratch folders that processes do not share and a kill does not leak."""
 
 import fcntl
+import logging
 import os
 import shutil
 import tempfile
@@ -11,6 +12,15 @@ from pathlib import Path
 from scralign_service.errors import StartupError
 from scralign_service.settings import Settings
 from scralign_service.store.database import sqlite_file
+from scralign_service.store.reserve import make_room
+
+# The folder itself may be the user's, with other things in it. The first release had a queue.
+_OWN_ENTRIES = (
+    *("service.sqlite*", "service.lock", "queue.sqlite*", "admin-token"),
+    *("files", "workers", "scralign-scratch"),
+)
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -25,18 +35,46 @@ def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def process_folder(parent: Path) -> Iterator[Path]:
-    """A new folder in `parent`, from which those of dead processes are first removed."""
-    parent.mkdir(parents=True, exist_ok=True)
+def process_folder(parent: Path, prefix: str = "") -> Iterator[Path]:
+    """A new private folder in `parent`, from which those of dead processes are first removed."""
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    remove_abandoned(parent, prefix)
     with ExitStack() as stack:
         with locked(parent, wait=True):
-            for other in parent.iterdir():
-                with suppress(BlockingIOError, FileNotFoundError), locked(other):
-                    shutil.rmtree(other) if other.is_dir() else other.unlink()
-            folder = Path(tempfile.mkdtemp(dir=parent))
+            folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
             stack.enter_context(locked(folder))
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
+
+
+def remove_abandoned(parent: Path, prefix: str = "") -> None:
+    with locked(parent, wait=True):
+        for other in parent.glob(f"{prefix}*"):
+            with suppress(BlockingIOError, FileNotFoundError, PermissionError), locked(other):
+                shutil.rmtree(other) if other.is_dir() else other.unlink()
+
+
+def make_private(settings: Settings) -> None:
+    """Closes to other users what is in the data folder, and the database that is about to be."""
+    folder = settings.data_dir.resolve()
+    if not settings.database_url and not sqlite_file(folder).exists():
+        sqlite_file(folder).touch(0o600)
+    for pattern in _OWN_ENTRIES:
+        for entry in folder.glob(pattern):
+            try:
+                if entry.stat().st_mode & 0o077:
+                    # The folder comes last, so that the next start goes on after a kill.
+                    for path in (*entry.rglob("*"), entry):
+                        _close_to_others(path)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                logger.warning("%s: cannot be made private: %s", entry, error.strerror)
+
+
+def _close_to_others(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        path.chmod(path.stat().st_mode & 0o700)
 
 
 @contextmanager
@@ -57,10 +95,7 @@ def claim_data_folder(settings: Settings) -> Iterator[None]:
     with ExitStack() as stack:
         if not settings.database_url:
             with using_data_folder(settings) as folder:
-                (folder / "service.lock").touch()
+                make_room(folder)
+                (folder / "service.lock").touch(0o600)
                 stack.enter_context(locked(folder / "service.lock"))
-                # It holds the signing key, and a folder that the user made may be open to all.
-                sqlite_file(folder).touch()
-                for file in folder.glob("service.sqlite*"):
-                    file.chmod(0o600)
         yield

@@ -15,11 +15,12 @@ from obstore.store import LocalStore, S3Store
 
 from scralign_service.errors import UnavailableError
 from scralign_service.settings import Settings
-from scralign_service.store.scratch import process_folder
+from scralign_service.store.reserve import require_room
+from scralign_service.store.scratch import process_folder, remove_abandoned
 
 Kind = Literal["datasets", "models", "pictures", "checkpoints", "pairing"]
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**17  # a slow download holds up to three in memory
 
 
 class Storage:
@@ -68,6 +69,9 @@ class Storage:
         if not self.keys("pairing"):
             raise UnavailableError("the file store is empty; is its volume mounted?")
 
+    def remove_abandoned_drafts(self) -> None:
+        """S3 keeps unfinished uploads out of reach; a rule of the bucket removes them."""
+
 
 class FolderStorage(Storage):
     """obstore's own writes to a folder are not synced, so a power cut could lose them."""
@@ -78,15 +82,19 @@ class FolderStorage(Storage):
         self._drafts = drafts
 
     def put(self, kind: Kind, key: str, content: bytes | IO[bytes]) -> None:
+        if kind != "pairing":
+            require_room(self._folder.parent)
         target = self._folder / kind / key
         with tempfile.TemporaryDirectory(dir=self._drafts) as folder:
             draft = Path(folder, "draft")
+            draft.touch(0o600)
             with draft.open("wb") as file:
                 shutil.copyfileobj(
                     io.BytesIO(content) if isinstance(content, bytes) else content, file
                 )
             sync(draft)
-            target.parent.mkdir(parents=True, exist_ok=True)
+            for parent in reversed(Path(kind, key).parents):
+                (self._folder / parent).mkdir(0o700, exist_ok=True)
             draft.replace(target)
         for parent in Path(kind, key).parents:
             sync(self._folder / parent)
@@ -96,6 +104,13 @@ class FolderStorage(Storage):
         if "/" in key:
             with suppress(OSError):
                 (self._folder / kind / key).parent.rmdir()
+
+    def check(self) -> None:
+        super().check()
+        require_room(self._folder.parent)
+
+    def remove_abandoned_drafts(self) -> None:
+        remove_abandoned(self._drafts.parent)
 
 
 def sync(path: Path) -> None:
@@ -112,6 +127,7 @@ def open_storage(settings: Settings) -> Iterator[Storage]:
         yield Storage(_s3_store(settings.storage_url, settings))
         return
     folder = settings.data_dir.resolve() / "files"
+    folder.mkdir(0o700, exist_ok=True)
     with process_folder(folder / "drafts") as drafts:
         yield FolderStorage(folder, drafts)
 
@@ -127,6 +143,7 @@ def _s3_store(url: str, settings: Settings) -> S3Store:
     with _translated_errors():
         return S3Store.from_url(
             url,
+            disable_bulk_delete=True,  # some stores lack that call
             client_options={
                 "allow_http": (settings.s3_endpoint or "").startswith("http://"),
                 # The default bounds a whole download, however large, to 30 seconds.
