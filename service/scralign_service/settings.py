@@ -57,6 +57,7 @@ class Settings(BaseSettings):
     max_connections: PositiveInt = 2048
     max_upload_bytes: PositiveInt = 4 * 2**30
     max_unpacked_bytes: PositiveInt = 8 * 2**30
+    max_check_memory_bytes: PositiveInt = 4 * 2**30
     max_archive_entries: PositiveInt = 200_000
     max_unfinished_jobs: PositiveInt = 100
     max_label_sets: PositiveInt = 500

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from hashlib import sha256
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from starlette.datastructures import UploadFile
 from scralign_service.datasets.deletion import purge_files
 from scralign_service.datasets.schemas import UploadForm
 from scralign_service.datasets.service import get_dataset
+from scralign_service.datasets.tables import Snapshot
 from scralign_service.datasets.uploads import add_snapshot
 from scralign_service.store.database import now
 from tests.support.job_control import answer, files_of, upload, zipped
@@ -27,7 +29,13 @@ from tests.support.stores import unique_name
 def face(drawn_folder):
     """The files of a data set with one face, which no other test uploads."""
     files = files_of(drawn_folder)
-    return {"a.jpg": files["face_00000.jpg"], "a.pts": files["face_00000.pts"], "id": unique_name()}
+    photo = files["face_00000.jpg"] + unique_name().encode()  # decoders stop at the image's end
+    return {"a.jpg": photo, "a.pts": files["face_00000.pts"]}
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def is_stored(server, dataset):
@@ -56,7 +64,63 @@ def test_describes_an_upload_and_gives_it_back(api, face):
     assert api.get(f"/v1/datasets/{name}/report").json() == described.pop("report")
     for reference in (name, described["sha256"]):
         assert api.get(f"/v1/datasets/{reference}").json() == described
-    assert api.get(f"/v1/datasets/{name}/file").content == archive
+    assert unzipped(api.get(f"/v1/datasets/{name}/file").content) == unzipped(archive)
+
+
+STRAYS = {".env": "SECRET=1", ".git/config": "remote", "notes.txt": "mine", "keys.json": "{}"}
+
+
+@pytest.mark.both_layouts
+def test_a_snapshot_never_changes_and_holds_only_what_it_uses(api, face):
+    first = answer(upload(api, zipped(face)))
+    routes = [f"/v1/datasets/{first['name']}{end}" for end in ("/file", "/report", "")]
+    before = [api.get(route).content for route in routes]
+    beside = face | STRAYS | {"family.jpg": face["a.jpg"]}
+    above = STRAYS | {f"faces/{name}": content for name, content in face.items()}
+    for files, name in ((beside, first["name"]), (above, None)):
+        second = answer(upload(api, zipped(files), name))
+        assert second["sha256"] == first["sha256"]
+        assert api.get(f"/v1/datasets/{second['name']}/file").content == before[0]
+    assert [api.get(route).content for route in routes] == before
+    assert unzipped(before[0]) == face
+
+
+def test_the_hash_is_of_a_listing_as_in_earlier_releases(api, face):
+    listing = "".join(f"{sha256(face[name]).hexdigest()}  {name}\n" for name in sorted(face))
+    assert answer(upload(api, zipped(face)))["sha256"] == sha256(listing.encode()).hexdigest()
+
+
+@pytest.mark.both_layouts
+def test_an_earlier_releases_zip_loses_its_hidden_files_and_no_others(server, api, face):
+    def download_as_stored_earlier(archive):
+        name = unique_name()
+        server.backend.storage.put("datasets", name, archive)
+        with server.backend.sessions.begin() as session:
+            sizes = {"size_bytes": 1, "images": 1, "faces": 1}
+            session.add(Snapshot(name=name, sha256=name, may_hold_hidden_files=True, **sizes))
+        content = api.get(f"/v1/datasets/{name}/file").content
+        assert server.backend.storage.read("datasets", name) == content
+        assert api.get(f"/v1/datasets/{name}/report").json()["faces"] == 1
+        api.delete(f"/v1/datasets/{name}")
+        return content
+
+    visible = face | {"notes.txt": b"mine", "keys.json": b"{}"}
+    assert unzipped(download_as_stored_earlier(zipped(face | STRAYS))) == visible
+    assert download_as_stored_earlier(clean := zipped(visible)) == clean
+
+
+def test_pictures_of_people_need_an_admin(server, api, face):
+    dataset, model = answer(upload(api, zipped(face)))["name"], server.publish(b"model")
+    token = answer(api.post("/v1/tokens", json={"name": "reader", "scope": "read"}))["token"]
+    with server.http(token) as reader:
+        assert reader.get(f"/v1/datasets/{dataset}/report").status_code == 200
+        for route in (
+            f"/v1/datasets/{dataset}/contact-sheet",
+            f"/v1/datasets/{dataset}/file",
+            f"/v1/models/{model}/versions/1/worst-fits",
+        ):
+            refusal(reader.get(route), 403)
+            assert api.get(route).status_code == 200
 
 
 @pytest.mark.both_layouts
@@ -116,7 +180,7 @@ def test_a_name_means_its_newest_upload_and_a_repeat_adds_none(api, face):
     assert [each["sha256"] for each in listed if each["name"] == name] == [new] == [repeated]
     snapshots = api.get(f"/v1/datasets/{name}/snapshots").json()["datasets"]
     assert [each["sha256"] for each in snapshots] == [new, old]
-    answer(upload(api, zipped(face | {"id": "named like a hash"}), old))
+    answer(upload(api, zipped(face | {"LICENSE": "named like a hash"}), old))
     assert api.get(f"/v1/datasets/{old}").json()["name"] == name
     assert api.delete(f"/v1/datasets/{new}").status_code == 204
     assert api.get(f"/v1/datasets/{name}").json()["sha256"] == old
@@ -134,7 +198,9 @@ def test_files_go_with_the_last_name_that_has_them(server, api, face):
 
 
 @pytest.mark.both_layouts
-def test_a_deletion_never_takes_the_files_of_an_equal_upload(server, api, face, monkeypatch):
+def test_a_deletion_never_takes_the_files_of_an_equal_upload(
+    server, api, face, monkeypatch, tmp_path
+):
     doomed, storage = answer(upload(api, zipped(face))), server.backend.storage
 
     def put_then_delete(*arguments):
@@ -143,8 +209,10 @@ def test_a_deletion_never_takes_the_files_of_an_equal_upload(server, api, face, 
         assert api.delete(f"/v1/datasets/{doomed['name']}").status_code == 204
 
     monkeypatch.setattr(storage, "put", put_then_delete)
-    form = UploadForm(name=unique_name(), file=UploadFile(io.BytesIO(zipped(face))))
-    assert add_snapshot(server.backend, form).sha256 == doomed["sha256"]
+    (tmp_path / "data.zip").write_bytes(zipped(face))
+    with (tmp_path / "data.zip").open("r+b") as file:
+        form = UploadForm(name=unique_name(), file=UploadFile(file))
+        assert add_snapshot(server.backend, form).sha256 == doomed["sha256"]
     assert api.get(f"/v1/datasets/{form.name}/file").status_code == 200
 
 

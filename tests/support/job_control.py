@@ -97,9 +97,7 @@ def job_processes(server):
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             arguments = process.cmdline()
-            if "scralign_service.jobs.child" in arguments and arguments[-1].startswith(
-                tuple(folders)
-            ):
+            if arguments[-2:-1] == ["job"] and arguments[-1].startswith(tuple(folders)):
                 found.append(process)
     return found
 

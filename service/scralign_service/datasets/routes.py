@@ -21,7 +21,7 @@ from scralign_service.learning.errors import describe_fields
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
-# A check decodes every image. This bounds their memory, and leaves other requests their threads.
+# Each check has a process. This bounds their memory, and leaves other requests their threads.
 _CHECKS_AT_ONCE = anyio.CapacityLimiter(4)
 _UPLOAD_BODY = {"content": {"multipart/form-data": {"schema": UploadForm.model_json_schema()}}}
 
@@ -87,10 +87,8 @@ def get_contact_sheet(_: Admin, backend: CurrentBackend, name: Name) -> Response
 
 
 @router.get("/{name}/file", response_class=StreamingResponse)
-def download_dataset(
-    _: Admin, backend: CurrentBackend, session: Transaction, name: Name
-) -> StreamingResponse:
-    snapshot = service.get_dataset(session, name)
+def download_dataset(_: Admin, backend: CurrentBackend, name: Name) -> StreamingResponse:
+    snapshot = checks.get_downloadable(backend, name)
     return StreamingResponse(
         service.stream_archive(backend.storage, snapshot),
         media_type="application/zip",

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from scralign_service.store.database import Table, now
@@ -21,6 +21,9 @@ class Snapshot(Table):
     points: Mapped[int | None]
     licence: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+    # 0.1.0 and 0.2.0 stored a zip as it came. It is looked through before its first download.
+    may_hold_hidden_files: Mapped[bool] = mapped_column(default=False, server_default=true())
 
     # The first release made no report, so its uploads get one when it is first asked for.
     errors: Mapped[int | None]

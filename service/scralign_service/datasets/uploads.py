@@ -1,34 +1,33 @@
-"""From an uploaded zip to a snapshot. The zip is never in memory, nor are many of its images."""
+"""From an uploaded zip to a snapshot. A hash fixes every byte of the zip that is stored."""
 
 import hashlib
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scralign_service.datasets.checks import check_archive, keep_check
-from scralign_service.datasets.licences import combine_licences
+from scralign_service.datasets.checks import keep_check, process_zip
+from scralign_service.datasets.contents import (
+    MAX_PROBLEMS_IN_ANSWER,
+    check_upload,
+    combine_licences,
+)
 from scralign_service.datasets.schemas import DatasetView, UploadForm, UploadView
 from scralign_service.datasets.service import SNAPSHOTS_LOCK
 from scralign_service.datasets.tables import LIVE, Snapshot
-from scralign_service.errors import InvalidError
-from scralign_service.learning.data import DatasetReport
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import lock
 
-MAX_PROBLEMS_IN_ANSWER = 1000
-
 
 def add_snapshot(backend: Backend, form: UploadForm) -> UploadView:
-    file = form.file.file
-    unpacked, checked = check_archive(backend, file)
+    file, settings = form.file.file, backend.settings
+    limits = settings.max_unpacked_bytes, settings.max_archive_entries
+    checked, packed = process_zip(backend, file, check_upload, *limits, form.strict)
     report = checked.report.abridged(MAX_PROBLEMS_IN_ANSWER)
-    if reason := _refusal(report, form.strict):
-        raise InvalidError(reason, report=report.model_dump(mode="json"))
     licence = combine_licences(form.licence.replace("\r\n", "\n"), report.licence)
     upload = Snapshot(
         name=form.name,
-        sha256=unpacked.sha256 if licence == report.licence else _hash(unpacked.sha256, licence),
-        size_bytes=unpacked.size_bytes,
+        sha256=packed.sha256 if licence == report.licence else _hash(packed.sha256, licence),
+        size_bytes=packed.size_bytes,
         images=report.images,
         faces=report.faces,
         points=report.points,
@@ -42,17 +41,9 @@ def add_snapshot(backend: Backend, form: UploadForm) -> UploadView:
             # The deletion of an equal snapshot may have taken the file since.
             if backend.storage.exists("datasets", upload.sha256):
                 snapshot = _make_newest(session, upload)
-                keep_check(snapshot, checked)
+                if snapshot.errors is None:
+                    keep_check(snapshot, checked)
                 return UploadView(**dict(DatasetView.model_validate(snapshot)), report=report)
-
-
-def _refusal(report: DatasetReport, strict: bool) -> str | None:
-    if reason := report.refusal():
-        return reason
-    if strict and report.problems:
-        count = report.errors + report.warnings
-        return f"{report.problems[0]} (strict allows no problem, and there are {count})"
-    return None
 
 
 def _hash(files_sha256: str, licence: str | None) -> str:

@@ -2,21 +2,23 @@
 
 import json
 import logging
+import os
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from scralign import ScralignError
+from scralign_service.child import Child, CrashError, UnexpectedError
 from scralign_service.datasets.service import stream_archive
 from scralign_service.errors import RequestError
 from scralign_service.jobs import checkpoints, leases
-from scralign_service.jobs.child import run_child
 from scralign_service.jobs.heartbeat import Change, Heartbeat
 from scralign_service.jobs.leases import LeaseLostError
 from scralign_service.jobs.service import fail_job, publish_model, record_evaluation
 from scralign_service.jobs.tables import Job, Kind
-from scralign_service.jobs.workspace import Checkpoint, CrashError, Note, Workspace
+from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
 from scralign_service.learning import Progress
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import get_version
@@ -24,6 +26,7 @@ from scralign_service.store.backend import Backend
 from scralign_service.store.outages import describe_outage
 
 RETRY_SECONDS = 1.0
+_TASK = "scralign_service.jobs.tasks:run_task"  # by name, since importing it loads SciPy
 
 T = TypeVar("T")
 
@@ -73,17 +76,28 @@ class Attempt(threading.Thread):
         with self._backend.scratch_folder() as folder:
             workspace = Workspace(folder)
             self._fetch_inputs(workspace)
-            made = run_child(workspace, self._handle)
+            made = self._run_task(workspace)
         if self.job.kind == Kind.EVALUATION:
             return partial(record_evaluation, result=made)
         stored = self._retry_during_outage(partial(store_files, self._backend, made))
         return partial(publish_model, stored=stored)
 
+    def _run_task(self, workspace: Workspace) -> Any:
+        with closing(Child("job", str(workspace.folder))) as child:
+            try:
+                return child.call(_TASK, workspace, on_message=self._handle)
+            except MemoryError:
+                raise CrashError("ran out of memory") from None
+            except ScralignError as error:
+                raise ScralignError(str(error).replace(f"{workspace.folder}{os.sep}", "")) from None
+            except UnexpectedError as error:
+                raise ScralignError(f"the job met a {error}; see the worker's log") from None
+
     def _change_for(self, error: Exception) -> Change:
         if isinstance(error, _StoppedError):
             return partial(leases.release, reason="its worker was stopped")
         if isinstance(error, CrashError):
-            return partial(leases.record_crash, reason=str(error))
+            return partial(leases.record_crash, reason=f"the job's process {error}")
         if outage := describe_outage(error):
             return partial(leases.record_outage, reason=outage.message)
         if isinstance(error, ScralignError | RequestError):

@@ -2,19 +2,16 @@
 
 import hashlib
 import json
-import os
-import sys
 import time
-import traceback
 from dataclasses import replace
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from scralign import Aligner, ScralignError
-from scralign_service.datasets.licences import combine_licences
+from scralign import Aligner
+from scralign_service.child import Report
+from scralign_service.datasets.contents import combine_licences, unpack_stored
 from scralign_service.jobs.comparison import Measured, compare_versions
-from scralign_service.jobs.workspace import Checkpoint, CrashError, Note, Workspace
+from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
 from scralign_service.learning import Progress, Recipe, TrainedModel, evaluate, train
 from scralign_service.learning.data import (
     Dataset,
@@ -23,7 +20,6 @@ from scralign_service.learning.data import (
     read_dataset,
     read_for_training,
 )
-from scralign_service.learning.data.archive import unpack
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.progress import Steps
 
@@ -33,36 +29,35 @@ _READING = "Checking the data"
 
 
 class _Reporter:
-    def __init__(self, pipe: Connection) -> None:
-        self._pipe = pipe
+    def __init__(self, report: Report) -> None:
+        self._report = report
         self._sent, self._sent_at = Progress(0.0, ""), 0.0
 
     def progress(self, progress: Progress) -> None:
         is_news = progress.message != self._sent.message
         if is_news or time.monotonic() - self._sent_at > PROGRESS_SECONDS:
-            self._pipe.send(progress)
+            self._report(progress)
             self._sent, self._sent_at = progress, time.monotonic()
 
     def reading(self, fraction: float) -> None:
         self.progress(Progress(0.0, _READING, _READING, step_fraction=fraction))
 
     def checkpoint(self, file: Path) -> None:
-        self._pipe.send(Checkpoint(file, self._sent.step))
+        self._report(Checkpoint(file, self._sent.step))
 
     def describe(self, role: str, dataset: Dataset) -> None:
         counts = f"{len(dataset.samples)} faces of {dataset.point_count} points"
-        self._pipe.send(Note(f"The {role} has {counts}; {dataset.skipped_faces} left out"))
+        self._report(Note(f"The {role} has {counts}; {dataset.skipped_faces} left out"))
         for problem in dataset.problems[:MAX_LOGGED_PROBLEMS]:
-            self._pipe.send(Note(str(problem)))
+            self._report(Note(str(problem)))
         if len(dataset.problems) > MAX_LOGGED_PROBLEMS:
-            self._pipe.send(Note(f"Its report names all {len(dataset.problems)} problems"))
+            self._report(Note(f"Its report names all {len(dataset.problems)} problems"))
 
 
 def _unpack(workspace: Workspace, role: str) -> Path:
     folder, archive = workspace.folder / role, workspace.archive(role)
     with archive.open("rb") as file:
-        # It passed the limits when it was uploaded, whatever they are now.
-        unpack(file, folder, max_bytes=sys.maxsize, max_entries=sys.maxsize)
+        unpack_stored(file, folder)
     archive.unlink()
     return folder
 
@@ -109,18 +104,7 @@ def _evaluate(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -
     return {"versions": [entry | omissions(dataset, None) for entry in compare_versions(measured)]}
 
 
-def run_task(workspace: Workspace, pipe: Connection) -> object:
-    """What the job made, or else a plain exception, which the worker is sure to unpickle."""
+def run_task(report: Report, workspace: Workspace) -> object:
     spec = json.loads(workspace.spec.read_text())
     task = {"training": _train, "evaluation": _evaluate}[spec["kind"]]
-    try:
-        return task(workspace, spec, _Reporter(pipe))
-    except ScralignError as error:
-        return ScralignError(str(error).replace(f"{workspace.folder}{os.sep}", ""))
-    except MemoryError:
-        return CrashError("the job's process ran out of memory")
-    except OSError as error:
-        return OSError(error.errno, error.strerror)
-    except Exception as error:
-        traceback.print_exc()
-        return ScralignError(f"the job met a {type(error).__name__}; see the worker's log")
+    return task(workspace, spec, _Reporter(report))

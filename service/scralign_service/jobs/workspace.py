@@ -2,11 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-
-class CrashError(Exception):
-    """The child process died without a word."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +33,3 @@ class Note:
 class Checkpoint:
     file: Path
     step: str
-
-
-@dataclass(frozen=True)
-class TaskResult:
-    value: Any

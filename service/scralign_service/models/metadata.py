@@ -1,11 +1,14 @@
 """Checks an uploaded model's metadata, which the loader does not read but the service does."""
 
+import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from scralign import Aligner, ModelError
+from scralign_service.child import Report
 from scralign_service.learning.errors import describe_fields
 from scralign_service.learning.scheme import PointList, Scheme
 
@@ -32,6 +35,17 @@ class Metadata(BaseModel):
     licence: str | None = None
     provenance: dict[str, Any] = {}
     report: dict[str, Any] = {}
+
+
+def inspect_model(_: Report, file: Path) -> tuple[str, str, Metadata]:
+    """Its SHA-256, the runtime that it needs, and its metadata. For a child process."""
+    content = file.read_bytes()
+    try:
+        aligner = Aligner(content)
+        metadata = read_metadata(aligner)
+    except ModelError as error:
+        raise ModelError(f"the body is not a usable model: {error}") from error
+    return hashlib.sha256(content).hexdigest(), aligner.needed_runtime, metadata
 
 
 def read_metadata(aligner: Aligner) -> Metadata:
