@@ -42,7 +42,7 @@ class Team:
 
     def upload(self):
         name = unique_name()
-        self.uploads[name] = answer(upload(self.api, zipped(self.face | {"id": name}), name))
+        self.uploads[name] = answer(upload(self.api, zipped(self.face | {"LICENSE": name}), name))
 
     def promote(self):
         channel, version = unique_name(), next(self.numbers) % 3 + 1
@@ -92,7 +92,7 @@ def check_uploads(api, team):
     for name in listed:
         with zipfile.ZipFile(io.BytesIO(api.get(f"/v1/datasets/{name}/file").content)) as archive:
             files = {entry: archive.read(entry) for entry in archive.namelist()}
-        assert files == team.face | {"id": name.encode()}
+        assert files == team.face | {"LICENSE": name.encode()}
 
 
 def check_promotions(api, team):

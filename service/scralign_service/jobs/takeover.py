@@ -21,7 +21,7 @@ from scralign_service.store.database import new_id
 def worker_name(data_dir: Path) -> Iterator[str]:
     """A name that no living worker has, and that a restarted one gets again."""
     folder = data_dir / "workers"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(0o700, exist_ok=True)
     for number in itertools.count(1):
         with (folder / str(number)).open("a+") as file:
             try:
