@@ -1,4 +1,4 @@
-"""How quickly the service refuses bad uploads, and the memory that a large one takes (Linux)."""
+"""How quickly the service refuses bad uploads, and the memory that requests take (Linux)."""
 
 import argparse
 import io
@@ -10,6 +10,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -21,10 +22,13 @@ import numpy as np
 
 from benchmarks.report import Target, print_table, print_targets
 from benchmarks.serving import Service, serve
+from scralign._protocol import MAX_MODEL_BYTES
+from scralign_service.http.body_limit import DEFAULT_LIMIT_BYTES
 from tests.support.stores import S3, PostgreSQL, running
 
 # On top of what the idle service has mapped. Threads' stacks count too.
 MEMORY_CAP_BYTES = 256 * 2**20
+MODEL = Path(__file__).parents[1] / "tests/released/format-1.scrm"
 PHOTO_SIZES = ((4000, 3000), (640, 480))
 
 
@@ -33,8 +37,10 @@ def _memory_bytes(service: Service, field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", status)[0])
 
 
-def _zipped(files: Mapping[str | zipfile.ZipInfo, bytes]) -> bytes:
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def _zipped(
+    files: Mapping[str | zipfile.ZipInfo, bytes], method: int = zipfile.ZIP_DEFLATED
+) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -111,6 +117,63 @@ def measure_refusals() -> list[Target]:
     ]
 
 
+def _at_once(count: int, send: Callable[[], httpx.Response]) -> list[int]:
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(lambda _: send().status_code, range(count)))
+
+
+def _hold_bodies(service: Service, api: httpx.Client, count: int) -> list[int]:
+    """With no token, each connection sends all but the last byte of the largest body."""
+    url, size = httpx.URL(service.url), DEFAULT_LIMIT_BYTES
+    head = f"POST /v1/jobs HTTP/1.1\r\nHost: a\r\nContent-Length: {size}\r\n\r\n"
+    with ExitStack() as stack:
+        for _ in range(count):
+            connection = stack.enter_context(socket.create_connection((url.host, url.port)))
+            connection.sendall(head.encode() + bytes(size - 1))
+        return [api.get("/v1/models").status_code]
+
+
+def _heavy_requests(
+    service: Service, api: httpx.Client
+) -> Iterator[tuple[str, Callable[[], list[int]]]]:
+    versions, rng = "/v1/models/face/versions", np.random.default_rng(0)
+    api.post(versions, content=MODEL.read_bytes()).raise_for_status()
+
+    def trials(count: int, photo: bytes) -> Callable[[], list[int]]:
+        send = partial(api.post, "/dashboard/models/face/1/trial", content=photo)
+        return partial(_at_once, count, send)
+
+    png = cv2.imencode(".png", np.zeros((15_000, 16_000, 4), np.uint16))[1].tobytes()
+    yield "a trial of a 240-megapixel, 16-bit PNG", trials(1, png)
+    photo = cv2.imencode(".jpg", rng.integers(96, 160, (3000, 4000, 3), np.uint8))[1].tobytes()
+    yield "20 trials of 12 megapixels in 60 MB", trials(20, photo.ljust(60 * 10**6, b"\0"))
+    archive = _zipped({"a.png": png, "a.pts": _pts(rng)}, zipfile.ZIP_STORED)
+    yield "an upload of that PNG", partial(_at_once, 1, partial(_upload, api, archive))
+    lost = _zipped({f"{number}.pts": _pts(rng) for number in range(20_000)})
+    yield "4 uploads of 20,000 faulty faces", partial(_at_once, 4, partial(_upload, api, lost))
+    send = partial(api.post, versions, content=MODEL.read_bytes().ljust(MAX_MODEL_BYTES, b"\0"))
+    yield "4 model uploads of 256 MiB", partial(_at_once, 4, send)
+    yield "900 unfinished bodies of 256 KiB", partial(_hold_bodies, service, api, 900)
+
+
+def measure_heavy_requests() -> list[Target]:
+    rows = []
+    with serve() as service, service.http() as api:
+        idle = _memory_bytes(service, "VmRSS") / 1e6
+        for name, send in _heavy_requests(service, api):
+            statuses = sorted(set(send()))
+            rows.append((name, statuses, _memory_bytes(service, "VmHWM") / 1e6))
+    print_table(
+        f"Heavy requests in turn, from {idle:.0f} MB idle",
+        ("", "statuses", "the API's peak so far, MB"),
+        [(name, ", ".join(map(str, statuses)), peak) for name, statuses, peak in rows],
+    )
+    return [
+        Target("the API's peak under heavy requests, MB", rows[-1][2], "under", 500),
+        Target("kinds answered with 5xx", sum(row[1][-1] >= 500 for row in rows), "at most", 0),
+    ]
+
+
 def _write_large_archive(file: IO[bytes], size_bytes: int) -> None:
     """Half of it in twelve-megapixel photos and half in small ones, since each has its cost."""
     rng = np.random.default_rng(0)
@@ -143,7 +206,7 @@ def main() -> None:
     parser.add_argument("--gigabytes", type=float, default=2.0, help="needs 3 times that on disk")
     parser.add_argument("--cluster", action="store_true", help="upload to PostgreSQL and S3")
     options, settings = parser.parse_args(), {}
-    targets = measure_refusals()
+    targets = measure_refusals() + measure_heavy_requests()
     with ExitStack() as stack:
         if options.cluster:
             database, s3 = (stack.enter_context(running(store)) for store in (PostgreSQL, S3))

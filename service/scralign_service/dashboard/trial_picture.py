@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from scralign import Aligner, Face, InputError
 from scralign._media.drawing import draw_faces
-from scralign._media.images import read_image
+from scralign._media.images import encode_image, read_image
 from scralign._wording import counted
 from scralign_service.child import Report
 from scralign_service.dashboard.formats import duration
@@ -38,7 +38,7 @@ def draw_trial(_: Report, model: Path, photo: Path, box: tuple[float, ...] | Non
     else:
         faces, caption = _align(aligner, image, [face.box for face in Aligner().find(image)])
         caption += " This version has no detector, so the bundled face detector searched."
-    jpeg = cv2.imencode(".jpg", draw_faces(image, faces))[1].tobytes()
+    jpeg = encode_image("trial.jpg", draw_faces(image, faces))
     return Trial(
         picture=f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", caption=caption
     )

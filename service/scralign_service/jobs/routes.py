@@ -23,6 +23,7 @@ from scralign_service.jobs.schemas import (
 )
 from scralign_service.jobs.tables import Job, Kind, State
 from scralign_service.store.backend import Backend
+from scralign_service.store.reserve import make_room
 
 MAX_LOG_LINES = 1000
 GAUGE_SECONDS = 5
@@ -118,5 +119,6 @@ async def follow_job(
 
 
 @router.post("/jobs/{job_id}/cancel")
-def cancel_job(_: Admin, session: Transaction, job_id: str) -> JobView:
+def cancel_job(_: Admin, backend: CurrentBackend, session: Transaction, job_id: str) -> JobView:
+    make_room(backend.settings.data_dir)  # on a full disk, its data set can then be deleted
     return JobView.model_validate(service.cancel_job(session, job_id))
