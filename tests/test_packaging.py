@@ -1,4 +1,4 @@
-"""Installs from the wheel and from a git URL into empty environments, and does each extra's job."""
+"""Installs into empty environments, with the newest and lowest versions, and does each job."""
 
 import sys
 import tarfile
@@ -17,6 +17,9 @@ command scralign serve --help >/dev/null
 """
 VISION = """
 scralign align "$PHOTO" --draw out.png -o labels.xml --json | jq -e '.faces | length == 1'
+python -c "import scralign; assert scralign.read_image('out.png').ndim == 3"
+scralign track out.png -o faces.csv --draw out.mp4
+scralign track out.mp4 | jq -e '.frame == 0'
 """
 SERVICE = """
 scralign serve --data-dir data
@@ -32,7 +35,8 @@ done
 """
 # Not pydantic, which Typer needs for the command line.
 SERVICE_ONLY = {"fastapi", "sqlalchemy", "scipy", "uvicorn", "plotly", "alembic"}
-VISION_ONLY = {"opencv-python-headless", "pillow"}
+SERVICE_ONLY |= {"opencv-python-headless"}  # it would overwrite a user's opencv-python
+VISION_ONLY = {"av", "pi-heif", "pillow"}
 
 
 def uv(*arguments):
@@ -54,24 +58,49 @@ def git_url(tmp_path_factory):
     return "git+" + publish_working_tree(tmp_path_factory.mktemp("repository"))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
+JOBS = {
+    "": (BARE, SERVICE_ONLY | VISION_ONLY),
+    "vision": (VISION, SERVICE_ONLY),
+    "service": (SERVICE, {"pytest"}),
+}
+
+
 @pytest.mark.parametrize(
-    ("extra", "job", "left_out"),
+    ("source", "extra", "versions"),
     [
-        ("", BARE, SERVICE_ONLY | VISION_ONLY),
-        ("[vision]", VISION, SERVICE_ONLY),
-        ("[service]", SERVICE, {"pytest"}),
+        *(("wheel", extra, versions) for extra in JOBS for versions in ("newest", "lowest")),
+        ("git_url", "vision", "newest"),
     ],
-    ids=["bare", "vision", "service"],
 )
-def test_an_install_does_its_job(source, extra, job, left_out, request, tmp_path, drawn_folder):
+def test_an_install_does_its_job(source, extra, versions, request, tmp_path, drawn_folder):
+    job, left_out = JOBS[extra]
     needs("curl"), needs("jq")
     environment = ["--python", tmp_path / "venv"]
     uv("venv", "--python", sys.executable, tmp_path / "venv")
-    uv("pip", "install", *environment, f"scralign{extra} @ {request.getfixturevalue(source)}")
+    if versions == "lowest":
+        lowest = ["--resolution", "lowest-direct", "--only-binary", ":all:"]
+        extras = ["--extra", extra] if extra else []
+        uv("pip", "install", *environment, *lowest, "-r", ROOT / "pyproject.toml", *extras)
+    uv("pip", "install", *environment, f"scralign[{extra}] @ {request.getfixturevalue(source)}")
     frozen = run("uv", "pip", "freeze", *environment).splitlines()
     installed = {line.partition("==")[0] for line in frozen}
     assert "numpy" in installed
+    # Picamera2 needs the NumPy of Raspberry Pi OS Bookworm.
+    assert ("numpy==1.24.0" in frozen) == (versions == "lowest" and extra != "service")
     assert not installed & left_out
     files = f"PHOTO='{ROOT}/docs/astronaut.jpg' FACES='{drawn_folder}'\n"
     run_in_terminal(files + job, tmp_path, tmp_path / "venv/bin")
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-apple-darwin", "aarch64-apple-darwin", "aarch64-manylinux_2_36"]
+)
+def test_the_newest_cryptography_allowed_has_a_wheel(platform):
+    """pip takes the newest release, and would need Rust to build one that has no wheel."""
+    command = ["pip", "compile", ROOT / "pyproject.toml", "--python-platform", platform]
+    newest, with_wheels = (
+        run(needs("uv"), *command, "--no-header", *options)
+        for options in ([], ["--only-binary", "cryptography"])
+    )
+    assert "cryptography==" in newest
+    assert newest == with_wheels

@@ -51,15 +51,31 @@ def faces_here(model, frames):
             yield from tracker.update(image, (2 * index + repeat) / 32)
 
 
-def assert_same_faces(processor, programs, model, samples, folder):
+def assert_same_faces(processor, programs, model, samples, folder, kernels=None):
     frames = list(varied_frames(samples))
     command = [programs / "print_faces", model, write_frames(folder / "frames", frames)]
     there = subprocess.run([*processor.emulator, *command], capture_output=True, check=True)
     faces = list(faces_here(model, frames))
     here = [(*face.points.flat, *face.expected_errors, face.confidence) for face in faces]
-    assert there.stderr.decode() == KERNELS[processor]
+    assert there.stderr.decode() == (kernels or KERNELS[processor])
     assert len(faces) > 2 * len(frames)
     np.testing.assert_array_equal(np.frombuffer(there.stdout, np.float32), np.ravel(here))
+
+
+def test_armv6_links_and_runs(drawn_faces, tmp_path):
+    """As 32-bit Raspberry Pi OS compiles. Debian's C library needs ARMv7, so an A7 runs it."""
+    needs(CORTEX_A7.tool("g++")), needs(CORTEX_A7.emulator[0])
+    options = [
+        "-DCMAKE_CXX_FLAGS=-march=armv6 -mfpu=vfp -marm",
+        "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined",
+        "-DSCRALIGN_TESTS=ON",
+    ]
+    targets = ("scralign", "print_faces")
+    build = build_runtime("armv6", CORTEX_A7.cmake_option, *options, targets=targets)
+    assert "libatomic" in run(CORTEX_A7.tool("readelf"), "-d", build / "libscralign.so")
+    samples = drawn_faces.samples[2:3]
+    model = ROOT / "tests/released/format-1.scrm"
+    assert_same_faces(CORTEX_A7, build / "tests", model, samples, tmp_path, "portable")
 
 
 def test_kernels_match_naive_loops(processor, programs):
