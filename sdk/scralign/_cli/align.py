@@ -4,31 +4,40 @@ import json
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import scralign
 from scralign._cli.faces import (
+    CountOption,
     ForceOption,
     MinConfidenceOption,
     MinSizeOption,
     MirroredOption,
     ModelOption,
     RotationOption,
+    ToLabelOption,
     face_record,
 )
 from scralign._cli.outputs import Outputs
 from scralign._labels import FormatName
 from scralign._media.folders import (
+    COMMON_IMAGE_SUFFIXES,
     UNREADABLE_PHOTO_SUFFIXES,
     VIDEO_SUFFIXES,
     files_under,
     is_image,
 )
 from scralign._wording import counted, printable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 _MAX_THREADS = 4  # each holds a decoded photo
 _ANY_VIDEO_SUFFIXES = (
@@ -69,9 +78,12 @@ def align(
             show_default="by --output's extension",
         ),
     ] = None,
+    to_label: ToLabelOption = None,
+    count: CountOption = 20,
     force: ForceOption = False,
 ) -> None:
     """Find faces and fit their landmarks. Coordinates are of the photo as viewers show it."""
+    from scralign._cli.least_sure import LeastSure, thumbnail_of
     from scralign._labels.files import open_labels
     from scralign._media.drawing import draw_faces
     from scralign._media.images import encode_image, read_for_aligning, read_image
@@ -87,8 +99,11 @@ def align(
     drawings = _drawing_paths(named, draw, several, outputs) if draw else {}
     aligner = scralign.Aligner(model)
     labels = open_labels(named, output, format, aligner, force)
+    least_sure = to_label and LeastSure(to_label, count, aligner, outputs, force)
+    if least_sure and len(set(named.values())) < len(named):
+        raise scralign.InputError("--to-label: two of the images have the same name")
 
-    def fit(path: Path) -> "list[scralign.Face]":
+    def fit(path: Path) -> "tuple[NDArray[np.uint8], list[scralign.Face]]":
         image = read_for_aligning(path)
         if edges:
             faces = [aligner.align(image, edges, roll=roll, rotation=rotation, mirrored=mirrored)]
@@ -98,7 +113,7 @@ def align(
         if drawing := drawings.get(path):
             colour = image if image.ndim == 3 else read_image(path)
             write_whole(drawing, [encode_image(drawing, draw_faces(colour, faces))])
-        return faces
+        return image, faces
 
     wanted = [path for path in named if not (labels and labels.keeps(path))]
     for path in sorted(named.keys() - wanted):
@@ -106,7 +121,7 @@ def align(
     failures = 0
     for path, result in run_ahead(fit, wanted, min(os.cpu_count() or 1, _MAX_THREADS)):
         try:
-            faces = result.result()
+            image, faces = result.result()
             if labels:
                 labels.add(path, faces)
         except scralign.InputError as error:
@@ -117,9 +132,14 @@ def align(
             _tell(f"error: {path}: {cause}")
             failures += 1
             continue
+        if least_sure:
+            name, encode = _copy_for_labelling(path, named[path])
+            least_sure.offer(name, faces, partial(thumbnail_of, image), encode)
         print(_json_line(path, faces) if as_json else _summary(path, faces))
     for line in labels.finish() if labels else ():
         _tell(line)
+    if least_sure:
+        least_sure.write()
     raise typer.Exit(1 if failures else 0)
 
 
@@ -184,6 +204,15 @@ def _is_photo(file: Path) -> bool:
     with suppress(scralign.InputError, OSError):
         return not _is_video(file) and file.is_file() and bool(read_header(file))
     return False
+
+
+def _copy_for_labelling(path: Path, name: Path) -> tuple[Path, Callable[[], bytes]]:
+    """The photo itself, or a JPEG of one that few labelling tools would open."""
+    from scralign._media.images import encode_image, read_image
+
+    if path.suffix.lower() in COMMON_IMAGE_SUFFIXES:
+        return name, path.read_bytes
+    return Path(f"{name}.jpg"), lambda: encode_image(f"{name}.jpg", read_image(path))
 
 
 def _drawing_paths(

@@ -36,6 +36,16 @@ MirroredOption = Annotated[
 MinConfidenceOption = Annotated[
     float, typer.Option(min=0, max=1, help="Leave out faces of a lower confidence.")
 ]
+ToLabelOption = Annotated[
+    Path | None,
+    typer.Option(
+        help="Write the pictures that the model is least sure of, with its labels, to a new "
+        "folder. Name a file in it, such as new/labels.json, for another format than pts."
+    ),
+]
+CountOption = Annotated[
+    int, typer.Option("--count", min=1, max=500, help="With --to-label: how many pictures.")
+]
 ForceOption = Annotated[
     bool, typer.Option("--force", "--overwrite", help="Replace files that exist, except inputs.")
 ]

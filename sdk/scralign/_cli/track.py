@@ -14,12 +14,14 @@ import typer
 
 import scralign
 from scralign._cli.faces import (
+    CountOption,
     ForceOption,
     MinConfidenceOption,
     MinSizeOption,
     MirroredOption,
     ModelOption,
     RotationOption,
+    ToLabelOption,
     face_record,
 )
 from scralign._cli.outputs import Outputs, remove_old
@@ -54,6 +56,8 @@ def track(
     rotation: RotationOption = 0,
     mirrored: MirroredOption = False,
     smooth: Annotated[bool, typer.Option(help="Steady the points with a One Euro filter.")] = True,
+    to_label: ToLabelOption = None,
+    count: CountOption = 20,
     force: ForceOption = False,
 ) -> None:
     """Follow the faces in a video or a camera. Ctrl-C stops, and keeps what was written."""
@@ -70,6 +74,11 @@ def track(
         check_video_name(outputs.claim(draw, "--draw"))
     aligner = scralign.Aligner(model)
     tracker = scralign.Tracker(aligner, min_size=min_size, max_faces=max_faces, smooth=smooth)
+    least_sure = None
+    if to_label:
+        from scralign._cli.least_sure import LeastSure
+
+        least_sure = LeastSure(to_label, count, aligner, outputs, force)
 
     with ExitStack() as stack:
         video = stack.enter_context(closing(VideoReader(source, with_sound=bool(draw))))
@@ -81,32 +90,36 @@ def track(
         )
         is_csv = output and output.suffix.lower() == ".csv"
         write = _csv_writer(file, aligner) if is_csv else _json_lines_writer(file)
+        if least_sure:  # also after a break in the video
+            stack.callback(least_sure.write)
         stop = threading.Event()
         handler = signal.signal(signal.SIGINT, lambda *_: stop.set())
         stack.callback(signal.signal, signal.SIGINT, handler)
         show = stack.enter_context(progress_bar())
-        began, shown, count, with_faces = time.perf_counter(), 0.0, 0, 0
+        began, shown, done, with_faces = time.perf_counter(), 0.0, 0, 0
         for seconds, frame in chain([first], frames):
             faces = tracker.update(video.luma(frame), seconds, rotation=rotation, mirrored=mirrored)
             if min_confidence:
                 faces = [face for face in faces if face.confidence >= min_confidence]
             if output or not draw:
-                write(count, seconds, faces)
+                write(done, seconds, faces)
                 if not video.is_file:  # a program may be waiting for this frame
                     file.flush()
             if drawn:
                 drawn.write(draw_faces(video.bgr(frame), faces), seconds)
-            count, with_faces = count + 1, with_faces + bool(faces)
+            if least_sure:
+                least_sure.offer_frame(video, frame, done, faces)
+            done, with_faces = done + 1, with_faces + bool(faces)
             if (elapsed := time.perf_counter() - began) >= shown:
                 shown = elapsed + _PROGRESS_SECONDS
                 fraction = video.duration and seconds / video.duration
-                show(fraction, "Tracking", f"{count / elapsed:,.0f} FPS")
+                show(fraction, "Tracking", f"{done / elapsed:,.0f} FPS")
             if stop.is_set():
                 break
         file.flush()
-    tracking_fps = count * 1e9 / aligner.take_timings().total_ns
+    tracking_fps = done * 1e9 / aligner.take_timings().total_ns
     print(
-        f"{count:,} frames, {with_faces:,} with a face; {count / elapsed:,.0f} FPS in all, "
+        f"{done:,} frames, {with_faces:,} with a face; {done / elapsed:,.0f} FPS in all, "
         f"{tracking_fps:,.0f} FPS for tracking alone",
         file=sys.stderr,
     )

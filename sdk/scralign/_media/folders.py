@@ -10,8 +10,8 @@ from pathlib import Path
 
 from scralign._errors import InputError
 
-_COMMON_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-IMAGE_SUFFIXES = (*_COMMON_SUFFIXES, ".avif", ".gif", ".heic", ".heif", ".jfif", ".jp2")
+COMMON_IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = (*COMMON_IMAGE_SUFFIXES, ".avif", ".gif", ".heic", ".heif", ".jfif", ".jp2")
 UNREADABLE_PHOTO_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".jxl", ".nef", ".orf", ".raf", ".rw2")
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm")
 MAX_FOLDER_DEPTH = 32
@@ -85,7 +85,7 @@ def pts_stems(pts: Path) -> tuple[str, str]:
 
 def _prefer_common(images: list[Path]) -> list[Path]:
     """Few labelling tools open a HEIC, so labels belong to the JPEG that was made from it."""
-    common = [image for image in images if image.suffix.lower() in _COMMON_SUFFIXES]
+    common = [image for image in images if image.suffix.lower() in COMMON_IMAGE_SUFFIXES]
     converted = {(image.parent, image.stem) for image in common}
     return common + [each for each in images if (each.parent, each.stem) not in converted]
 
