@@ -42,13 +42,14 @@ extern "C" {
 
 #define SCR_API __attribute__((visibility("default")))
 
-#define SCR_VERSION "0.2.0"
+#define SCR_VERSION "0.3.0"
 
 #define SCR_MAX_IMAGE_SIDE 32768
 #define SCR_MAX_MODEL_BYTES (256 << 20)
 #define SCR_MAX_FACES 256
 #define SCR_MAX_TRACKED_FACES 32
 #define SCR_SMALLEST_FACE 16
+#define SCR_MAX_CROP_SIDE 4096
 
 typedef enum scr_status {
   SCR_OK = 0,
@@ -91,6 +92,45 @@ SCR_API const char* scr_model_needed_runtime(const scr_model* model);
 /* JSON with the landmark scheme, provenance, licence and report. Lives as long as the model. */
 SCR_API const char* scr_model_metadata(const scr_model* model);
 
+typedef struct scr_point {
+  float x, y;
+} scr_point;
+
+/* A name, and the points that it stands for, counting from 0. */
+typedef struct scr_part {
+  const char* name;
+  const int32_t* points;
+  int32_t point_count;
+} scr_part;
+
+/* Where in a crop the mean of some points belongs, as shares of the crop's width and height. */
+typedef struct scr_anchor {
+  const int32_t* points;
+  int32_t point_count;
+  scr_point at;
+} scr_anchor;
+
+typedef struct scr_crop_template {
+  const char* name;
+  const scr_anchor* anchors;
+  int32_t anchor_count;
+} scr_crop_template;
+
+/* What a model's points mean. Its arrays live as long as the model. */
+typedef struct scr_scheme {
+  size_t struct_size;
+  const scr_part* points; /* those that have names */
+  const scr_part* groups;
+  const scr_part*
+      measures; /* in the order of scr_face's, each with the points that it needs seen */
+  const scr_crop_template* crop_templates; /* the default comes first */
+  int32_t point_count, group_count, measure_count, crop_template_count;
+} scr_scheme;
+
+SCR_API scr_status scr_model_scheme(const scr_model* model, scr_scheme* scheme);
+/* The group or the point of that name, such as "left_eye" or "nose_tip"; or NULL. */
+SCR_API const scr_part* scr_model_part(const scr_model* model, const char* name);
+
 /* Alignment ---------------------------------------------------------------------------------- */
 
 typedef enum scr_format {
@@ -123,10 +163,6 @@ typedef struct scr_image {
   ptrdiff_t channel_stride;
 } scr_image;
 
-typedef struct scr_point {
-  float x, y;
-} scr_point;
-
 /* Finite, with right > left and bottom > top. It may be oblong, and partly outside the image. */
 typedef struct scr_box {
   float left, top, right, bottom;
@@ -137,6 +173,14 @@ typedef struct scr_align_options {
   float roll_degrees; /* how far the face is turned clockwise in the upright scene */
 } scr_align_options;
 
+/* In the upright scene, with x right, y down and z away from the camera. Angles are in degrees. */
+typedef struct scr_pose {
+  float yaw;       /* positive when the nose turns toward the right */
+  float pitch;     /* positive when it lifts */
+  float roll;      /* positive when the head tilts clockwise */
+  float matrix[9]; /* row by row: Ry(-yaw) Rx(-pitch) Rz(roll), from the head's frame */
+} scr_pose;
+
 /* Its arrays belong to the aligner and last until the aligner's next call. */
 typedef struct scr_face {
   size_t struct_size;
@@ -146,6 +190,12 @@ typedef struct scr_face {
   float confidence;             /* the probability that this is a fit and not a failure */
   scr_box box; /* as passed to scr_align; otherwise the fit's typical detector box */
   int32_t id;  /* from scr_track, counting from 1; otherwise 0 */
+  /* Each of these is NULL if the model lacks it. */
+  const float* depths;     /* each point's, in pixels away from the camera, with a mean of 0 */
+  const float* visibility; /* the probability that each point can be seen */
+  const scr_pose* pose;
+  const float* measures; /* as scr_scheme names them; NaN where that part is hidden */
+  int32_t measure_count;
 } scr_face;
 
 typedef struct scr_aligner scr_aligner;
@@ -163,7 +213,8 @@ SCR_API scr_status scr_align(scr_aligner* aligner, const scr_image* image, scr_b
 typedef struct scr_find_options {
   size_t struct_size;
   /* The side of the smallest box to look for, at least SCR_SMALLEST_FACE. Time grows with the
-   * image's area over its square. By default a twentieth of the shorter side, and at least 40. */
+   * image's area over its square. By default 24 up to 640x480, and growing with the image's
+   * side to 64. */
   float min_size;
 } scr_find_options;
 
@@ -173,6 +224,21 @@ SCR_API scr_status scr_find(scr_aligner* aligner, const scr_image* image,
 
 /* One of the faces of the aligner's last scr_find or scr_track. */
 SCR_API scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, scr_face* face);
+
+/* Crops -------------------------------------------------------------------------------------- */
+
+typedef struct scr_crop_options {
+  size_t struct_size;
+  const scr_anchor* anchors; /* a scr_crop_template's, or your own; at least two */
+  int32_t anchor_count;
+  int32_t width, height;
+} scr_crop_options;
+
+/* Turns, scales and shifts the image so that a face's points lie nearest to the anchors, and writes
+ * the crop's rows, packed, into the `size` bytes at `pixels`. A colour format keeps its channels;
+ * the others give grey. A mirrored image is flipped back, and what lies outside it is black. */
+SCR_API scr_status scr_crop(const scr_image* image, const scr_point* points, int32_t point_count,
+                            const scr_crop_options* options, uint8_t* pixels, size_t size);
 
 /* Tracking ----------------------------------------------------------------------------------- */
 

@@ -20,22 +20,31 @@ std::deque<Image> hold(const Arrays& arrays) {
 }
 
 // A face that outlasts its worker's next call.
-struct OwnedFace {
-  explicit OwnedFace(const scr_face& source)
-      : face(source),
-        points(face.points, face.points + face.point_count),
-        errors(face.expected_errors, face.expected_errors + face.point_count) {
-    face.points = points.data();
-    face.expected_errors = errors.data();
+class OwnedFace {
+ public:
+  explicit OwnedFace(const scr_face& source) : face(source) {
+    keep(face.points, face.point_count);
+    for (const float** values : {&face.expected_errors, &face.depths, &face.visibility})
+      keep(*values, face.point_count);
+    keep(face.pose, 1);
+    keep(face.measures, face.measure_count);
   }
-  OwnedFace(OwnedFace&&) = default;
 
   scr_face face;
-  std::vector<scr_point> points;
-  std::vector<float> errors;
+
+ private:
+  template <typename T>
+  void keep(const T*& values, int32_t count) {
+    if (!values) return;
+    const auto copy = std::make_shared<std::vector<T>>(values, values + count);
+    values = copy->data();
+    copies_.push_back(copy);
+  }
+
+  std::vector<std::shared_ptr<void>> copies_;
 };
 
-struct Outcome {
+struct FrameResult {
   std::vector<OwnedFace> faces;
   scr_status status = SCR_OK;
   std::string problem;
@@ -45,18 +54,18 @@ struct Outcome {
 template <typename Frame>
 nb::list run_frames(Aligner& aligner, size_t count, size_t threads, const char* item_name,
                     Frame frame) {
-  std::vector<Outcome> outcomes(count);
+  std::vector<FrameResult> frames(count);
   std::atomic<size_t> next{0};
   const auto work = [&](scr_aligner* worker) {
     for (size_t index; (index = next++) < count;) {
-      Outcome& outcome = outcomes[index];
+      FrameResult& result = frames[index];
       int32_t found = 1;
-      if ((outcome.status = frame(worker, index, &found))) {
-        outcome.problem = item_name + (" " + std::to_string(index)) + ": " + scr_last_error();
+      if ((result.status = frame(worker, index, &found))) {
+        result.problem = item_name + (" " + std::to_string(index)) + ": " + scr_last_error();
         next = count;
         return;
       }
-      for (int32_t i = 0; i < found; ++i) outcome.faces.emplace_back(face_of(worker, i));
+      for (int32_t i = 0; i < found; ++i) result.faces.emplace_back(face_of(worker, i));
     }
   };
 
@@ -72,10 +81,10 @@ nb::list run_frames(Aligner& aligner, size_t count, size_t threads, const char* 
   }
 
   nb::list results;
-  for (Outcome& outcome : outcomes) {
-    if (outcome.status) raise(outcome.status, outcome.problem.c_str());
+  for (FrameResult& result : frames) {
+    if (result.status) raise(result.status, result.problem.c_str());
     nb::list faces;
-    for (const OwnedFace& owned : outcome.faces) faces.append(aligner.to_python(owned.face));
+    for (const OwnedFace& owned : result.faces) faces.append(aligner.to_python(owned.face));
     results.append(faces);
   }
   return results;

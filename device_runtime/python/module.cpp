@@ -1,4 +1,7 @@
 // scralign._runtime: the C API for Python. sdk/scralign/_aligner.py is its public face.
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
 #include "native_aligner.h"
 
 using namespace binding;
@@ -62,6 +65,27 @@ nb::list track(Aligner& aligner, nb::handle pixels, Layout layout, Tracker& hand
   return faces_of(aligner, lease.worker, run_frame(update));
 }
 
+using Anchor = std::tuple<std::vector<int32_t>, float, float>;
+
+// sdk/scralign/_crop.py has made `points` float32 pairs, and `output` bytes of the crop's shape.
+void crop(nb::handle pixels, Layout layout, nb::handle points, const std::vector<Anchor>& given,
+          nb::handle output) {
+  const Image image(pixels, layout);
+  const HeldBuffer shape(points, PyBUF_C_CONTIGUOUS), result(output, PyBUF_CONTIG);
+  std::vector<scr_anchor> anchors;
+  for (const auto& [members, x, y] : given)
+    anchors.push_back({members.data(), static_cast<int32_t>(members.size()), {x, y}});
+  const scr_crop_options options{
+      sizeof options, anchors.data(), static_cast<int32_t>(anchors.size()),
+      static_cast<int32_t>(result.shape[1]), static_cast<int32_t>(result.shape[0])};
+  run_frame([&](int32_t*) {
+    const scr_image frame = image.describe();
+    return scr_crop(&frame, static_cast<const scr_point*>(shape.buf),
+                    static_cast<int32_t>(shape.shape[0]), &options,
+                    static_cast<uint8_t*>(result.buf), static_cast<size_t>(result.len));
+  });
+}
+
 }  // namespace
 
 void bind_training(nb::module_& module);
@@ -70,9 +94,11 @@ NB_MODULE(_runtime, module) {
   // An aligner that a daemon thread still holds at exit is no leak worth a warning.
   nb::set_leak_warnings(false);
   module.def("kernel_target", scr_kernel_target);
+  module.def("crop", crop);
+  module.attr("MAX_CROP_SIDE") = SCR_MAX_CROP_SIDE;
   nb::class_<Tracker>(module, "Tracker");
   nb::class_<Aligner> aligner(module, "Aligner");
-  aligner.def(nb::init<const nb::bytes&, bool, nb::type_object>())
+  aligner.def(nb::init<const nb::bytes&, bool>())
       .def_prop_ro("point_count", [](Aligner& self) { return scr_model_point_count(self.model()); })
       .def_prop_ro("metadata",
                    [](Aligner& self) { return nb::bytes(scr_model_metadata(self.model())); })

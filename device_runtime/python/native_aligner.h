@@ -64,9 +64,9 @@ class Aligner {
     Aligner& owner_;
   };
 
-  Aligner(const nb::bytes& source, bool is_path, nb::type_object face_type)
+  Aligner(const nb::bytes& source, bool is_path)
       : model_(load(source, is_path), scr_model_free),
-        faces_(face_type, scr_model_point_count(model())) {
+        faces_(nb::module_::import_("scralign._face"), model()) {
     add_worker();
   }
 

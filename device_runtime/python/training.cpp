@@ -75,7 +75,7 @@ class Sampler {
       cascade.describe(stage);
       cascade.regress(stage);
       std::memcpy(tapes.data() + i * tape_size, cascade.tape(), tape_size);
-      logits.data()[i] = cascade.confidence_logit();
+      logits.data()[i] = cascade.estimates().presence_logit;
       steps.data()[i] = {cascade.canvas_to_image().a, cascade.canvas_to_image().b};
       copy_shape(cascade.shape().data(), moved.data() + i * points());
     }
@@ -164,6 +164,21 @@ void bind_training(nb::module_& module) {
       .def("advance", &Sampler::advance, exact, exact, exact, Unlocked())
       .def("scan", &Sampler::scan, exact, nb::arg(), exact, exact, Unlocked())
       .def("observe", &Sampler::observe, exact, exact, exact, exact, exact, exact, Unlocked());
+  module.attr("MIN_POINTS") = scr::kMinPoints;
+  module.attr("MAX_POINTS") = scr::kMaxPoints;
+  module.attr("MAX_MEASURES") = scr::kMaxMeasures;
+  module.attr("MAX_CROP_TEMPLATES") = scr::kMaxCropTemplates;
+  module.attr("MAX_TIERS") = scr::kMaxTiers;
+  module.attr("MAX_MODEL_BYTES") = SCR_MAX_MODEL_BYTES;
+  module.attr("MAX_IMAGE_SIDE") = SCR_MAX_IMAGE_SIDE;
+  module.attr("MAX_CANVAS_SIDE") = scr::kMaxCanvasSide;
+  module.attr("MAX_ACTIVATION") = scr::kMaxActivation;
+  module.attr("SMALLEST_FACE") = SCR_SMALLEST_FACE;
+  module.attr("LEVELS") = scr::kLevels;
+  module.attr("DESCRIPTOR_SIZE") = scr::kDescriptorBytes;
+  module.attr("PANEL_WIDTH") = scr::kPanelWidth;
+  module.attr("SIFT_WINDOW") = scr::kSiftWindow;
+  module.attr("ALIGNMENT") = scr::kAlignment;
   module.def("answer_to_pattern", answer_to_pattern);
   module.def("describe_patches", describe_patches, exact, exact, exact, Unlocked());
 }

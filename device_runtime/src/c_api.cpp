@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "error.h"
+#include "image/crop.h"
 #include "model/known_answer.h"
 #include "scralign.h"
 #include "structs.h"
@@ -27,7 +28,7 @@ struct scr_aligner {
       : model(source.shared),
         cascade(*model, scr::chosen_kernels()),
         finder(*model, scr::chosen_kernels()),
-        faces(model->point_count()) {}
+        faces(*model) {}
 
   std::shared_ptr<scr::LoadedModel> model;
   scr::Cascade cascade;
@@ -107,9 +108,32 @@ int scr_model_has_detector(const scr_model* model) {
   return !model->shared->detector.tiers.empty();
 }
 
-const char* scr_model_needed_runtime(const scr_model*) { return scr::kFormatRelease; }
+const char* scr_model_needed_runtime(const scr_model* model) {
+  return scr::kFormatReleases[model->shared->version - 1];
+}
 
 const char* scr_model_metadata(const scr_model* model) { return model->shared->metadata.c_str(); }
+
+scr_status scr_model_scheme(const scr_model* model, scr_scheme* scheme) {
+  return guarded([&] {
+    const scr::Scheme& own = required(model, "model").shared->scheme;
+    const auto count = [](const auto& items) { return static_cast<int32_t>(items.size()); };
+    write_struct({sizeof(scr_scheme), own.points.data(), own.groups.data(), own.measures.data(),
+                  own.crop_templates.data(), count(own.points), count(own.groups),
+                  count(own.measures), count(own.crop_templates)},
+                 scheme, "scheme");
+  });
+}
+
+const scr_part* scr_model_part(const scr_model* model, const char* name) {
+  const scr::Scheme& scheme = model->shared->scheme;
+  for (const auto* parts : {&scheme.groups, &scheme.points}) {
+    for (const scr_part& part : *parts) {
+      if (name && std::strcmp(part.name, name) == 0) return &part;
+    }
+  }
+  return nullptr;
+}
 
 scr_status scr_aligner_create(const scr_model* model, scr_aligner** aligner) {
   return guarded([&] {
@@ -126,8 +150,7 @@ scr_status scr_align(scr_aligner* aligner, const scr_image* image, scr_box box,
     scr::shared_size(face, "face");
     scr::Cascade& cascade = aligner->cascade;
     cascade.align(picture.frame(), picture.pose_of(box, read_options(options).roll_degrees));
-    aligner->faces.add(picture, cascade.shape(), cascade.expected_errors(), cascade.confidence(),
-                       box);
+    aligner->faces.add(picture, cascade.shape(), cascade.estimates(), box);
     write_struct(aligner->faces.faces().front(), face, "face");
     return scr::FrameEvents{};
   });
@@ -150,6 +173,14 @@ scr_status scr_aligner_face(const scr_aligner* aligner, int32_t index, scr_face*
     if (index < 0 || index >= count)
       scr::fail(SCR_ERROR_ARGUMENT, "there is no face %d among %d", index, count);
     write_struct(aligner->faces.faces()[index], face, "face");
+  });
+}
+
+scr_status scr_crop(const scr_image* image, const scr_point* points, int32_t point_count,
+                    const scr_crop_options* options, uint8_t* pixels, size_t size) {
+  return guarded([&] {
+    scr::crop(scr::Picture(read_struct(image, "image")), &required(points, "points"), point_count,
+              read_struct(options, "options"), &required(pixels, "pixels"), size);
   });
 }
 

@@ -15,6 +15,8 @@ namespace scr {
 template <typename T>
 inline constexpr size_t kFirstSize = sizeof(T);
 template <>
+inline constexpr size_t kFirstSize<scr_face> = offsetof(scr_face, depths);
+template <>
 inline constexpr size_t kFirstSize<scr_report> = offsetof(scr_report, frames_with_face);
 template <>
 inline constexpr size_t kFirstSize<scr_batch_labels> = offsetof(scr_batch_labels, device_name);

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,29 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from scralign import _runtime
 from scralign._errors import InputError, ModelError
+from scralign._face import Face as Face
 from scralign._pixels import PixelFormat, runtime_layout, runtime_layouts
 
 # The build installs the model beside the native module, in an editable install too.
 BUNDLED_MODEL = Path(_runtime.__file__).with_name("face68.scrm")
 # Starting a thread takes about as long as aligning one or two.
 _FACES_WORTH_A_THREAD = 4
-
-
-@dataclass(slots=True, eq=False)
-class Face:
-    """In pixels of the image as passed, where (0, 0) is the centre of the top-left pixel."""
-
-    # The native module fills these in, in this order.
-    points: NDArray[np.float32]
-    """(P, 2), x then y."""
-    confidence: float
-    """The probability that this is a fit, and not a failure or no face at all."""
-    box: tuple[float, float, float, float]
-    """Left, top, right, bottom: as passed to `align`; otherwise the fit's typical detector box."""
-    expected_errors: NDArray[np.float32]
-    """(P,), each point's expected distance from the truth."""
-    id: int | None = None
-    """From a Tracker: the same for as long as it follows this face."""
 
 
 class Timings(NamedTuple):
@@ -49,11 +32,11 @@ class Aligner:
     def __init__(self, path: str | os.PathLike[str] | bytes | None = None) -> None:
         """Loads a `.scrm` file, or its contents; by default the bundled 68-point face model."""
         if isinstance(path, bytes):
-            self._native = _runtime.Aligner(path, False, Face)
+            self._native = _runtime.Aligner(path, False)
             return
         path = BUNDLED_MODEL if path is None else path
         try:
-            self._native = _runtime.Aligner(os.fsencode(path), True, Face)
+            self._native = _runtime.Aligner(os.fsencode(path), True)
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from None
 
@@ -115,8 +98,8 @@ class Aligner:
     ) -> list[Face]:
         """Detects and aligns every face, largest first. The image is described as for `align`.
 
-        `min_size` is the smallest face's side in pixels: by default a twentieth of the image's
-        shorter side, and at least 40. Doubling it makes the search four times as quick.
+        `min_size` is the smallest face's side in pixels: by default 24 up to 640x480, and growing
+        with the image's side to 64. Doubling it makes the search four times as quick.
         """
         pixels, layout = runtime_layout(image, format, rotation, mirrored)
         try:

@@ -5,18 +5,44 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scralign._aligner import Face
+from scralign._face import Anchor, Face
 
 _Layout: TypeAlias = tuple[int, int, int]  # scr_format, rotation, mirrored
 _Image: TypeAlias = tuple[NDArray[np.uint8], _Layout]
 
+# The limits and sizes of the runtime and of its model format.
+MIN_POINTS: int
+MAX_POINTS: int
+MAX_MEASURES: int
+MAX_CROP_TEMPLATES: int
+MAX_TIERS: int
+MAX_MODEL_BYTES: int
+MAX_IMAGE_SIDE: int
+MAX_CROP_SIDE: int
+MAX_CANVAS_SIDE: int
+MAX_ACTIVATION: int
+SMALLEST_FACE: int
+LEVELS: int
+DESCRIPTOR_SIZE: int
+PANEL_WIDTH: int
+SIFT_WINDOW: int
+ALIGNMENT: int
+
+def crop(
+    image: NDArray[np.uint8],
+    layout: _Layout,
+    points: NDArray[np.float32],
+    anchors: list[Anchor],
+    output: NDArray[np.uint8],
+    /,
+) -> None: ...
 def kernel_target() -> str:
     """The kernels in use, such as "avx2" or "neon-dot"."""
 
 class Tracker: ...
 
 class Aligner:
-    def __init__(self, source: bytes, is_path: bool, face_type: type[Face], /) -> None: ...
+    def __init__(self, source: bytes, is_path: bool, /) -> None: ...
     @property
     def point_count(self) -> int: ...
     @property
@@ -50,6 +76,8 @@ def take_batch(
     device_type: str,
     installation: str | None = None,
     os: str | None = None,
+    device_name: str | None = None,
+    thermal_state: str | None = None,
     failure: str | None = None,
     simulated: bool = False,
 ) -> str | None:
@@ -76,14 +104,14 @@ class Sampler:
         self,
         images: NDArray[np.uint8],
         states: NDArray[np.complex64],
-        tapes: NDArray[np.uint8],
+        activations: NDArray[np.uint8],
         steps: NDArray[np.complex64],
         moved: NDArray[np.complex64],
         logits: NDArray[np.float32],
         /,
     ) -> None:
-        """Runs the last stage. Fills its tapes, the image-frame vector of one canvas pixel to the
-        right (M, S), the shapes after it (M, S, P) and their confidence logits (M, S)."""
+        """Runs the last stage. Fills its activations, the image-frame vector of one canvas pixel
+        to the right (M, S), the shapes after it (M, S, P) and their presence logits (M, S)."""
 
     def scan(
         self,

@@ -20,5 +20,11 @@ inline void check_faces(const scr_aligner* aligner, int count) {
       CHECK(std::isfinite(face.points[i].x) && std::isfinite(face.points[i].y) &&
             face.expected_errors[i] >= 0);
     CHECK(face.confidence >= 0 && face.confidence <= 1);
+    for (int i = 0; i < face.point_count; ++i) {
+      CHECK(!face.depths || std::isfinite(face.depths[i]));
+      CHECK(!face.visibility || (face.visibility[i] >= 0 && face.visibility[i] <= 1));
+    }
+    CHECK(!face.pose || std::isfinite(face.pose->yaw + face.pose->pitch + face.pose->roll));
+    for (int i = 0; i < face.measure_count; ++i) CHECK(!std::isinf(face.measures[i]));
   }
 }

@@ -25,7 +25,7 @@ def main(seconds="600", *harnesses):
     for harness in LONGEST_INPUT:
         (build / f"{harness}-corpus").mkdir(exist_ok=True)
     for feature in range(3):
-        seed = tiny_model(feature, known_answer=feature == 1)
+        seed = tiny_model(feature, known_answer=feature == 1, version=1 + (feature != 2))
         (build / f"fuzz_loader-corpus/seed-{feature}").write_bytes(seed)
     for harness in harnesses:
         limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT[harness]}", "-timeout=60"]

@@ -107,6 +107,17 @@ scr_status align(Script& script, scr_aligner* aligner, const scr_image& image) {
   return scr_align(aligner, &image, box, &options, &face);
 }
 
+scr_status crop(Script& script, const scr_image& image) {
+  const auto place = [&] { return script.mostly(static_cast<float>(script.take<int8_t>())); };
+  const scr_point points[] = {{place(), place()}, {place(), place()}};
+  const int32_t members[] = {script.mostly(0), 1};
+  const scr_anchor anchors[] = {{members, 1, {script.mostly(0.2f), 0.3f}},
+                                {members + 1, 1, {1, 1}}};
+  const scr_crop_options options{sizeof options, anchors, 2, script.mostly(5), script.mostly(3)};
+  Bytes pixels(5 * 3 * (1 + script.below(4)));
+  return scr_crop(&image, points, 2, &options, pixels.data(), pixels.size());
+}
+
 scr_status write_batch(Script& script, scr_aligner* aligner) {
   scr_report report{};
   report.struct_size = sizeof report;
@@ -138,7 +149,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const scr_find_options finding{sizeof finding, min_size()};
     scr_status status = SCR_OK;
     int32_t count = 0;
-    switch (script.below(8)) {
+    switch (script.below(9)) {
       case 0:
         frame = ScriptedImage(script);
         break;
@@ -152,6 +163,9 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         break;
       case 4:
         status = write_batch(script, aligner);
+        break;
+      case 5:
+        status = crop(script, frame.image);
         break;
       default:
         seconds += script.below(8) * 0.1;

@@ -15,6 +15,18 @@ void exercise(const scr_model* model) {
   CHECK(scr_align(aligner, &image, {5, 5, 40, 40}, nullptr, &face) == SCR_OK);
   check_faces(aligner, 1);
 
+  scr_scheme scheme{};
+  scheme.struct_size = sizeof scheme;
+  CHECK(scr_model_scheme(model, &scheme) == SCR_OK);
+  for (int i = 0; i < scheme.group_count; ++i) CHECK(scr_model_part(model, scheme.groups[i].name));
+  for (int i = 0; i < scheme.crop_template_count; ++i) {
+    const scr_crop_template& each = scheme.crop_templates[i];
+    const scr_crop_options options{sizeof options, each.anchors, each.anchor_count, 3, 3};
+    uint8_t crop[9];
+    const scr_status status = scr_crop(&image, face.points, face.point_count, &options, crop, 9);
+    CHECK(status == SCR_OK || status == SCR_ERROR_ARGUMENT);
+  }
+
   const scr_status expected = scr_model_has_detector(model) ? SCR_OK : SCR_ERROR_NO_DETECTOR;
   const scr_find_options finding{sizeof finding, 56};
   const scr_tracker_options tracking{sizeof tracking, 56, 2, 0};

@@ -13,6 +13,11 @@ void write_faces(const scr_aligner* aligner, int count) {
     std::fwrite(face.points, sizeof(scr_point), face.point_count, stdout);
     std::fwrite(face.expected_errors, sizeof(float), face.point_count, stdout);
     std::fwrite(&face.confidence, sizeof(float), 1, stdout);
+    if (!face.pose) continue;
+    std::fwrite(face.depths, sizeof(float), face.point_count, stdout);
+    std::fwrite(face.visibility, sizeof(float), face.point_count, stdout);
+    std::fwrite(face.pose, sizeof(scr_pose), 1, stdout);
+    std::fwrite(face.measures, sizeof(float), face.measure_count, stdout);
   }
 }
 

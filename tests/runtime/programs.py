@@ -18,9 +18,18 @@ SELF_CHECKING = [
 ]
 
 
+def printed_numbers(face):
+    """As print_faces.cpp writes them."""
+    numbers = [*face.points.flat, *face.expected_errors, face.confidence]
+    if pose := face.pose:
+        numbers += [*face.depths, *face.visibility, pose.yaw, pose.pitch, pose.roll]
+        numbers += [*pose.matrix.flat, *face.measures.values()]
+    return np.float32(numbers)
+
+
 def run_self_checking(program, folder, portrait, emulator=()):
     np.ascontiguousarray(portrait).tofile(folder / "photo")
-    (folder / "tiny.scrm").write_bytes(tiny_model())
+    (folder / "tiny.scrm").write_bytes(tiny_model(version=2))
     arguments = {
         "c_api_test": [BUNDLED_MODEL],
         "released_c_api_test": [BUNDLED_MODEL],

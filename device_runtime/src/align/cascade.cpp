@@ -1,5 +1,7 @@
 #include "align/cascade.h"
 
+#include <numeric>
+
 #include "telemetry/stopwatch.h"
 
 namespace scr {
@@ -7,15 +9,6 @@ namespace {
 
 // Image pixels for each canvas pixel, and image coordinates, that the warp's integers can hold.
 constexpr float kMinStep = 1e-4f, kMaxStep = 2e4f, kMaxShift = 1e8f;
-
-constexpr float kLargestExponent = 20;
-
-// exp(x) as (1 + x / 1024)^1024, within 1% for |x| under 4.5. libm's differs between systems.
-float exponential(float x) {
-  float power = 1 + std::clamp(x, -kLargestExponent, kLargestExponent) / 1024;
-  for (int i = 0; i < 10; ++i) power *= power;
-  return power;
-}
 
 // Apart from the class, whose members a store of a byte might change, so that it is vectorised.
 void encode_offsets(const Point* shape, const Point* mean_shape, size_t count,
@@ -56,7 +49,7 @@ Cascade::Cascade(const Model& model, const Kernels& kernels)
       shape_(model.mean_shape),
       canvas_shape_(model.mean_shape),
       scratch_(model.stages),
-      expected_errors_(model.mean_shape.size()) {}
+      estimates_(model) {}
 
 void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
   start(box_to_image);
@@ -65,7 +58,7 @@ void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
 
 void Cascade::resume(const Frame& frame, size_t first_stage) {
   const Stopwatch stopwatch(busy_ns_);
-  confidence_logit_ = -kLargestExponent;
+  estimates_.confidence_logit = estimates_.presence_logit = -kLargestExponent;
   for (size_t index = first_stage; index < model_.stages.size(); ++index) {
     const Stage& stage = model_.stages[index];
     if (!stage.reuses_canvas &&
@@ -78,10 +71,9 @@ void Cascade::resume(const Frame& frame, size_t first_stage) {
 
 void Cascade::start(const Similarity& box_to_image) {
   std::transform(model_.mean_shape.begin(), model_.mean_shape.end(), shape_.begin(), box_to_image);
-  std::fill(expected_errors_.begin(), expected_errors_.end(), box_to_image.scale());
+  std::vector<float>& errors = estimates_.expected_errors;
+  std::fill(errors.begin(), errors.end(), box_to_image.scale());
 }
-
-float Cascade::confidence() const { return 1 / (1 + exponential(-confidence_logit_)); }
 
 Similarity Cascade::pose() const {
   return fit_similarity(model_.mean_shape.data(), shape_.data(), model_.point_count());
@@ -121,14 +113,35 @@ void Cascade::regress(const Stage& stage) {
         {canvas_shape_[i].x + std::clamp(results[2 * i], -kMaxMove, kMaxMove),
          canvas_shape_[i].y + std::clamp(results[2 * i + 1], -kMaxMove, kMaxMove)});
   }
-  if (stage.quality) judge(results + stage.quality);
+  read_heads(stage, results);
 }
 
-void Cascade::judge(const float* quality) {
-  confidence_logit_ = quality[0];
+void Cascade::read_heads(const Stage& stage, const float* results) {
   const float step = canvas_to_image_.scale();
-  for (size_t i = 0; i < shape_.size(); ++i)
-    expected_errors_[i] = step * exponential(quality[1 + i]);
+  const auto read = [&](Head head, std::vector<float>& values, auto convert) {
+    const float* const first = results + stage.offset_of(head);
+    if (first != results) std::transform(first, first + values.size(), values.begin(), convert);
+    return first != results;
+  };
+  if (const int offset = stage.offset_of(Head::kConfidence))
+    estimates_.presence_logit = estimates_.confidence_logit = results[offset];
+  if (const int offset = stage.offset_of(Head::kPresence))
+    estimates_.presence_logit = results[offset];
+  read(Head::kExpectedErrors, estimates_.expected_errors,
+       [step](float logarithm) { return step * exponential(logarithm); });
+  read(Head::kVisibility, estimates_.visibility, [](float logit) { return probability(logit); });
+
+  std::vector<float>&depths = estimates_.depths, &measures = estimates_.measures;
+  if (read(Head::kDepths, depths, [step](float depth) { return step * depth; })) {
+    const float mean =
+        std::accumulate(depths.begin(), depths.end(), 0.0f) / static_cast<float>(shape_.size());
+    for (float& depth : depths) depth -= mean;
+  }
+  if (read(Head::kMeasures, measures, [](float value) { return value; })) {
+    const std::vector<Point>& ranges = model_.scheme.measure_ranges;
+    for (size_t i = 0; i < measures.size(); ++i)
+      measures[i] = std::clamp(measures[i], ranges[i].x, ranges[i].y);
+  }
 }
 
 }  // namespace scr

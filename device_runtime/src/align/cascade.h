@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "align/estimates.h"
 #include "align/network.h"
 #include "image/canvas.h"
 
@@ -25,9 +26,7 @@ class Cascade {
   void regress(const Stage& stage);
 
   std::vector<Point>& shape() { return shape_; }  // image frame
-  const std::vector<float>& expected_errors() const { return expected_errors_; }
-  float confidence_logit() const { return confidence_logit_; }
-  float confidence() const;
+  const Estimates& estimates() const { return estimates_; }
   // From the box frame to the image, fitted to the current shape.
   Similarity pose() const;
   const Similarity& canvas_to_image() const { return canvas_to_image_; }
@@ -36,7 +35,7 @@ class Cascade {
   uint64_t take_busy_ns() { return std::exchange(busy_ns_, 0); }
 
  private:
-  void judge(const float* quality);
+  void read_heads(const Stage& stage, const float* results);
 
   const Model& model_;
   const Kernels& kernels_;
@@ -45,8 +44,7 @@ class Cascade {
   Similarity canvas_to_image_{};
   std::vector<Point> shape_, canvas_shape_;
   NetworkScratch scratch_;
-  std::vector<float> expected_errors_;
-  float confidence_logit_ = 0;
+  Estimates estimates_;
   uint64_t busy_ns_ = 0;
 };
 

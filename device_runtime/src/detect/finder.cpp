@@ -3,6 +3,15 @@
 #include "error.h"
 
 namespace scr {
+namespace {
+
+// 24 pixels up to 640x480, and then the same number of windows in any picture, up to 64 pixels.
+float default_min_size(const Frame& frame) {
+  const float area = static_cast<float>(frame.width) * static_cast<float>(frame.height);
+  return std::clamp(24 * std::sqrt(area / (640 * 480)), 24.0f, 64.0f);
+}
+
+}  // namespace
 
 void check_min_size(float requested) {
   if (requested != 0 && !(requested >= SCR_SMALLEST_FACE && requested <= SCR_MAX_IMAGE_SIDE)) {
@@ -11,11 +20,12 @@ void check_min_size(float requested) {
   }
 }
 
-float smallest_face(float requested, const Picture& picture, float default_share) {
-  check_min_size(requested);
-  const int shorter_side = std::min(picture.frame().width, picture.frame().height);
-  return requested != 0 ? requested
-                        : std::max(40.0f, default_share * static_cast<float>(shorter_side));
+bool belongs_to(const Similarity& pose, const Similarity& face) {
+  // An eye, a beard or a cheek. A small face behind a large one shows only beyond its outline.
+  constexpr float kPartSize = 0.55f, kPartReach = 0.45f;
+  return coincide(face, pose, kSameFace) ||
+         (pose.scale() < kPartSize * face.scale() &&
+          distance(pose.shift, face.shift) < kPartReach * face.scale());
 }
 
 bool confirm(const Candidate& candidate, float min_size, const Detector& detector,
@@ -24,8 +34,9 @@ bool confirm(const Candidate& candidate, float min_size, const Detector& detecto
   constexpr float kSizeTolerance = 0.8f;
   cascade.align(frame, candidate.pose);
   const Similarity fit = cascade.pose();
+  const float presence = cascade.estimates().presence_logit;
   // A fit that has wandered off says nothing about the window that the logit is for.
-  return candidate.logit + cascade.confidence_logit() >= detector.threshold &&
+  return presence >= detector.least_presence && candidate.logit + presence >= detector.threshold &&
          coincide(candidate.pose, fit, kSameFace) && fit.scale() >= kSizeTolerance * min_size;
 }
 
@@ -36,11 +47,12 @@ Finder::Finder(const Model& model, const Kernels& kernels)
 
 bool Finder::is_known(const Similarity& pose) const {
   return std::any_of(found_.begin(), found_.end(),
-                     [&](const Similarity& face) { return coincide(face, pose, kSameFace); });
+                     [&](const Similarity& face) { return belongs_to(pose, face); });
 }
 
 void Finder::find(const Picture& picture, float requested_size, Cascade& cascade, FaceList& faces) {
-  const float min_size = smallest_face(requested_size, picture, 1.0f / 20);
+  check_min_size(requested_size);
+  const float min_size = requested_size != 0 ? requested_size : default_min_size(picture.frame());
   found_.clear();
   scanner_.begin(picture, min_size);
   while (!scanner_.is_done() && found_.size() < SCR_MAX_FACES) {
@@ -53,8 +65,7 @@ void Finder::find(const Picture& picture, float requested_size, Cascade& cascade
       const Similarity pose = cascade.pose();
       if (is_known(pose)) continue;
       found_.push_back(pose);
-      faces.add(picture, cascade.shape(), cascade.expected_errors(), cascade.confidence(),
-                picture.box_of(pose));
+      faces.add(picture, cascade.shape(), cascade.estimates(), picture.box_of(pose));
     }
   }
   faces.sort([](const scr_face& a, const scr_face& b) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "align/cascade.h"
-#include "detect/face_list.h"
+#include "align/face_list.h"
 #include "detect/scanner.h"
 
 namespace scr {
@@ -11,9 +11,11 @@ namespace scr {
 // Fits whose centres are this near, in box sides, are of one face.
 constexpr float kSameFace = 0.35f;
 
-// `requested`, checked; or if that is 0, this share of the picture's shorter side.
-float smallest_face(float requested, const Picture& picture, float default_share);
+// 0 asks for the default.
 void check_min_size(float requested);
+
+// Whether a pose is that face's own, or that of a part of it.
+bool belongs_to(const Similarity& pose, const Similarity& face);
 
 // Aligns from the candidate's box. If it is a face, the cascade holds its fit.
 bool confirm(const Candidate& candidate, float min_size, const Detector& detector,

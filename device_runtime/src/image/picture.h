@@ -22,6 +22,11 @@ class Picture {
     return is_flipped_ ? Point{p.x, static_cast<float>(frame_.height - 1) - p.y} : p;
   }
 
+  bool shows(Point p) const {
+    return (p.x >= -0.5f) & (p.y >= -0.5f) & (p.x <= static_cast<float>(frame_.width) - 0.5f) &
+           (p.y <= static_cast<float>(frame_.height) - 0.5f);
+  }
+
   // From the box frame to the frame, for a caller's box. An oblong counts as a square of its area.
   Similarity pose_of(const scr_box& box, float roll_degrees) const;
   scr_box box_of(const Similarity& pose) const;

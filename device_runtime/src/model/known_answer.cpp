@@ -38,7 +38,11 @@ void add_stages(const Model& model, const Frame& pattern, std::vector<float>& an
     cascade.regress(stage);
     for (const Point point : cascade.shape()) answer.insert(answer.end(), {point.x, point.y});
   }
-  answer.push_back(cascade.confidence_logit());
+  const Estimates& estimates = cascade.estimates();
+  answer.push_back(estimates.confidence_logit);
+  for (const std::vector<float>* values :
+       {&estimates.depths, &estimates.visibility, &estimates.measures})
+    answer.insert(answer.end(), values->begin(), values->end());
 }
 
 void add_tiers(const Detector& detector, const Frame& pattern, std::vector<float>& answer) {

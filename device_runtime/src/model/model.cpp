@@ -18,70 +18,12 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are read i
 namespace scr {
 namespace {
 
-constexpr size_t kAlignment = 64;
 constexpr size_t kHeaderBytes = 16;
 constexpr int kMaxSections = 64, kMaxProbes = 2048, kMaxBlocks = 4096;
+constexpr int kInt8Weights = 0, kMaxHeads = 64;
 constexpr int kMaxTape = 1 << 20, kMaxResults = 4096;
 // 127 * 128 * 131072 still fits an int32 accumulator.
 constexpr int kMaxBlockInputs = 1 << 17;
-// Keeps every product in a stage finite.
-constexpr float kMaxMagnitude = 1e6f;
-
-[[noreturn]] void corrupt(const char* what) {
-  fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s", what);
-}
-
-// Reads fields in order, and refuses any that is out of range or past the end.
-class Reader {
- public:
-  Reader(const uint8_t* begin, size_t size) : begin_(begin), size_(size) {}
-
-  size_t remaining() const { return size_ - position_; }
-
-  const uint8_t* bytes(size_t count) {
-    if (count > remaining()) corrupt("a section ends too early");
-    return begin_ + std::exchange(position_, position_ + count);
-  }
-
-  std::string_view text(size_t count) {
-    return {reinterpret_cast<const char*>(bytes(count)), count};
-  }
-
-  template <typename T>
-  T value() {
-    T result;
-    std::memcpy(&result, bytes(sizeof result), sizeof result);
-    return result;
-  }
-
-  int integer(const char* name, int low, int high, int step = 1) {
-    const int32_t result = value<int32_t>();
-    if (result < low || result > high || result % step != 0) {
-      fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s is %d, not %d to %d in steps of %d",
-           name, result, low, high, step);
-    }
-    return result;
-  }
-
-  float real(const char* name, float low = -kMaxMagnitude, float high = kMaxMagnitude) {
-    const float result = value<float>();
-    if (!(result >= low && result <= high)) {
-      fail(SCR_ERROR_MODEL_CORRUPT, "the model is corrupt: %s is %g, not %g to %g", name, result,
-           low, high);
-    }
-    return result;
-  }
-
-  const uint8_t* align() {
-    bytes((kAlignment - position_ % kAlignment) % kAlignment);
-    return begin_ + position_;
-  }
-
- private:
-  const uint8_t* begin_;
-  size_t size_;
-  size_t position_ = 0;
-};
 
 void check_size(uintmax_t size) {
   if (size > SCR_MAX_MODEL_BYTES) {
@@ -90,7 +32,8 @@ void check_size(uintmax_t size) {
   }
 }
 
-void check_header(Reader& file) {
+// Returns the format's version.
+uint32_t check_header(Reader& file) {
   const size_t size = file.remaining();
   if (size < 4 || file.text(4) != "SCRM") {
     fail(SCR_ERROR_MODEL_CORRUPT, "not a scralign model: it does not begin with \"SCRM\"");
@@ -110,6 +53,7 @@ void check_header(Reader& file) {
   }
   const auto checksum = file.value<uint32_t>();
   if (checksum != crc32(file.bytes(0), file.remaining())) corrupt("its checksum does not match");
+  return version;
 }
 
 void read_cascade(Reader section, Model& model) {
@@ -121,6 +65,11 @@ void read_cascade(Reader section, Model& model) {
     point.x = section.real("a mean point", -100, 100);
     point.y = section.real("a mean point", -100, 100);
   }
+}
+
+void read_scheme_section(Reader section, Model& model) {
+  if (model.mean_shape.empty() || !model.stages.empty()) corrupt("its scheme is out of place");
+  model.scheme = read_scheme(section, model.point_count());
 }
 
 void read_sign_table(Reader section, Model& model) {
@@ -153,7 +102,9 @@ Probe read_probe(Reader& section, const Model& model, const View& view) {
   return probe;
 }
 
-Block read_block(Reader& section, const Network& network) {
+Block read_block(Reader& section, const Network& network, uint32_t version) {
+  if (version > 1 && section.integer("a block's weight type", 0, INT32_MAX) != kInt8Weights)
+    fail(SCR_ERROR_MODEL_TOO_NEW, "the model's type of weights needs a later scralign: upgrade it");
   Block block{};
   block.is_final = section.integer("a block's kind", 0, 1);
   block.input = section.integer("a block's input", 0, network.tape_size);
@@ -174,15 +125,37 @@ void read_panels(Reader& section, Block& block) {
   }
 }
 
-Network read_network(Reader& section, int descriptors, int results) {
+Network read_network(Reader& section, int descriptors, int results, uint32_t version) {
   Network network;
   network.tape_size = section.integer("a tape size", descriptors * kDescriptorBytes, kMaxTape);
   network.result_count = section.integer("a result count", results, kMaxResults);
   network.blocks.resize(section.integer("a block count", 0, kMaxBlocks));
-  for (Block& block : network.blocks) block = read_block(section, network);
+  for (Block& block : network.blocks) block = read_block(section, network, version);
   for (Block& block : network.blocks) read_panels(section, block);
   section.align();
   return network;
+}
+
+// Returns how many results they take up.
+int read_heads(Reader& section, const Model& model, Stage& stage) {
+  stage.heads.fill(0);
+  if (model.version == 1) {
+    const int quality = section.integer("a quality offset", 0, kMaxResults);
+    if (quality) stage.heads = {quality, quality + 1};
+    return quality + 1 + model.point_count();
+  }
+  const int points = model.point_count(), measures = static_cast<int>(model.scheme.measures.size());
+  const int sizes[kHeadKinds] = {1, points, 1, points, points, measures};
+  int end = 0;
+  for (int count = section.integer("a head count", 0, kMaxHeads); count > 0; --count) {
+    const int kind = section.integer("a head's kind", 0, INT32_MAX);
+    const int offset = section.integer("a head's offset", 2 * points, kMaxResults);
+    // A later kind is an output that this runtime does without.
+    if (kind >= kHeadKinds) continue;
+    stage.heads[kind] = offset;
+    end = std::max(end, offset + sizes[kind]);
+  }
+  return end;
 }
 
 void read_stage(Reader section, Model& model) {
@@ -194,19 +167,19 @@ void read_stage(Reader section, Model& model) {
   const int probes = section.integer("a probe count", 1, kMaxProbes);
   stage.shape_code = section.integer("a shape code's offset", probes * kDescriptorBytes, kMaxTape);
   stage.shape_gain = section.real("a shape gain");
-  stage.quality = section.integer("a quality offset", 0, kMaxResults);
+  const int results = std::max(2 * points, read_heads(section, model, stage));
   for (int i = 0; i < probes; ++i) stage.probes.push_back(read_probe(section, model, stage.view));
-  stage.network = read_network(section, probes, std::max(2 * points, stage.quality + 1 + points));
+  stage.network = read_network(section, probes, results, model.version);
   if (stage.shape_code + model.shape_code_size() > stage.network.tape_size)
     corrupt("a shape code is off its tape");
   model.stages.push_back(std::move(stage));
 }
 
-void read_detector(Reader section, Detector& detector) {
+void read_detector(Reader section, Detector& detector, uint32_t version) {
   detector.box_pixels = section.real("the detector's box", 8, 64);
   detector.stride = section.integer("the detector's stride", 1, 8);
   detector.threshold = section.real("the detector's threshold");
-  detector.tiers.assign(section.integer("the detector's tier count", 1, 4), {});
+  detector.tiers.assign(section.integer("the detector's tier count", 1, kMaxTiers), {});
   for (Tier& tier : detector.tiers) {
     tier.threshold = section.real("a tier's threshold");
     const int probes = section.integer("a tier's probe count", 1, 64);
@@ -214,8 +187,10 @@ void read_detector(Reader section, Detector& detector) {
       const float x = section.real("a tier's probe", -kMaxTierReach, kMaxTierReach);
       tier.probes.push_back({x, section.real("a tier's probe", -kMaxTierReach, kMaxTierReach)});
     }
-    tier.network = read_network(section, probes, 4);
+    tier.network = read_network(section, probes, 4, version);
   }
+  detector.least_presence =
+      section.remaining() ? section.real("the least presence") : -kMaxMagnitude;
 }
 
 std::vector<float> read_known_answer(Reader section) {
@@ -228,7 +203,7 @@ Model parse(Buffer bytes, size_t size) {
   Model model;
   model.file = std::move(bytes);
   Reader file(model.file.data(), size);
-  check_header(file);
+  model.version = check_header(file);
   const int end = static_cast<int>(size);
   for (int count = file.integer("the section count", 1, kMaxSections); count > 0; --count) {
     const std::string_view tag = file.text(4);
@@ -238,9 +213,10 @@ Model parse(Buffer bytes, size_t size) {
     // Other tags are skipped: they are additions that alignment does not depend on.
     if (tag == "META") model.metadata = section.text(length);
     if (tag == "CASC") read_cascade(section, model);
+    if (tag == "SCHM") read_scheme_section(section, model);
     if (tag == "SIGN") read_sign_table(section, model);
     if (tag == "STAG") read_stage(section, model);
-    if (tag == "DETC") read_detector(section, model.detector);
+    if (tag == "DETC") read_detector(section, model.detector, model.version);
     if (tag == "KNOW") model.known_answer = read_known_answer(section);
   }
   if (model.stages.empty()) corrupt("it has no stages");

@@ -1,21 +1,24 @@
 // A loaded model. docs/model-format.md describes the file.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "buffer.h"
 #include "geometry.h"
+#include "model/scheme.h"
 
 namespace scr {
 
-constexpr uint32_t kFormatVersion = 1;
-// The first release that reads that version.
-constexpr char kFormatRelease[] = "0.1.0";
+constexpr uint32_t kFormatVersion = 2;
+// The first release that reads each version, from 1.
+constexpr const char* kFormatReleases[kFormatVersion] = {"0.1.0", "0.3.0"};
 constexpr int kMinPoints = 3, kMaxPoints = 500;
 constexpr int kMaxCanvasSide = 384;
 constexpr int kLevels = 3;
+constexpr int kMaxTiers = 4;
 constexpr float kMaxTierReach = 32;
 constexpr int kDescriptorBytes = 128;
 // Activations keep to 7 bits: x86's maddubs saturates above that, and ARM's sdot wants signed.
@@ -28,6 +31,17 @@ constexpr int kBasiftSide = 16;
 constexpr size_t kSignTableBytes = kBasiftSide * kBasiftSide * 8 * kDescriptorBytes;
 
 enum class Feature : uint32_t { kGradient, kSift, kBasift };
+
+// What a stage may say besides its move. Lengths are in canvas pixels.
+enum class Head {
+  kConfidence,      // a logit
+  kExpectedErrors,  // a logarithm for each point
+  kPresence,        // a logit
+  kDepths,          // one for each point
+  kVisibility,      // a logit for each point
+  kMeasures,        // one for each of the scheme's
+};
+constexpr int kHeadKinds = 6;
 
 // One descriptor: around this point, on the canvas halved this many times.
 struct Probe {
@@ -63,9 +77,10 @@ struct Stage {
   int shape_code;             // where on the tape the offsets from the mean shape go
   float shape_gain;           // activation steps for each canvas pixel of offset
   Network network;
-  // Results: each point's move in canvas pixels; then, at `quality` if that is not zero, the logit
-  // of the confidence and the logarithm of each point's expected error in canvas pixels.
-  int quality;
+  // Results: each point's move in canvas pixels, and then its heads'. 0 for one that it lacks.
+  std::array<int, kHeadKinds> heads;
+
+  int offset_of(Head head) const { return heads[static_cast<size_t>(head)]; }
 };
 
 // One of the detector's classifiers. Its results: a logit, then the shift of the box in box sides
@@ -79,14 +94,17 @@ struct Tier {
 struct Detector {
   float box_pixels;  // a window's box on the canvas
   int stride;        // canvas pixels between windows
-  // On the sum of the last tier's logit and the logit of the cascade's confidence.
+  // On the sum of the last tier's logit and the logit of the fit's presence.
   float threshold;
+  float least_presence;     // a logit, below which no window makes up for the fit
   std::vector<Tier> tiers;  // none, in a model without a detector
 };
 
 struct Model {
   Buffer file;  // what the pointers below and in the blocks point into
+  uint32_t version;
   std::string metadata;
+  Scheme scheme;
   Feature feature;
   std::vector<Point> mean_shape;  // box frame
   // For BASIFT: sign(L) + 1, as [pixel][orientation bin][descriptor byte].
@@ -96,6 +114,7 @@ struct Model {
   std::vector<float> known_answer;  // empty, if the file has none
 
   int point_count() const { return static_cast<int>(mean_shape.size()); }
+  bool has(Head head) const { return stages.back().offset_of(head) != 0; }
   int shape_code_size() const { return round_up(2 * point_count(), kPanelWidth); }
 };
 

@@ -65,10 +65,7 @@ struct Track {
   enum class State { kFree, kVisible, kLost };
 
   explicit Track(const Model& model)
-      : shape(model.mean_shape),
-        expected_errors(shape.size()),
-        smoother(shape.size()),
-        identity(model) {}
+      : shape(model.mean_shape), estimates(model), smoother(model), identity(model) {}
 
   // Takes over a face that another model has followed.
   void inherit(const Track& earlier) {
@@ -87,10 +84,9 @@ struct Track {
   Point velocity{};          // of the centre over the last frame, in pixels a second
   bool has_shape = false;    // not until this model has fitted the face
   std::vector<Point> shape;  // unsmoothed
-  std::vector<float> expected_errors;
-  float confidence = 0;
+  Estimates estimates;
   float mismatch = 0;  // of the latest fit with the identity, while another face is near
-  ShapeSmoother smoother;
+  Smoother smoother;
   Identity identity;
 };
 

@@ -13,7 +13,7 @@ constexpr float kKeptDetail = 0.8f;
 // The last stages only make small corrections. Past this move, in box sides, or below this
 // confidence, all the stages run.
 constexpr float kSmallMove = 0.025f, kSure = 0.9f;
-constexpr float kLostBelow = 0.1f;
+constexpr float kLostBelow = 0.1f;  // in presence
 // Faces this near each other, in box sides, may pull at each other's fits.
 constexpr float kCrowded = 1.1f;
 // A lost face keeps its id for this long, if it is found within this detour.
@@ -73,8 +73,8 @@ FrameEvents Tracker::update(const Picture& picture, double timestamp, Cascade& c
     const std::vector<Point>& shape = options_.unsmoothed ? track.shape : track.smoother.shape();
     const Similarity pose =
         fit_similarity(model_.mean_shape.data(), shape.data(), model_.point_count());
-    faces.add(picture, shape, track.expected_errors, track.confidence, picture.box_of(pose),
-              track.id);
+    faces.add(picture, shape, options_.unsmoothed ? track.estimates : track.smoother.estimates(),
+              picture.box_of(pose), track.id);
   }
   faces.sort([](const scr_face& a, const scr_face& b) { return a.id < b.id; });
   return {searched, lost};
@@ -97,7 +97,7 @@ bool Tracker::refit(const Track& track, const Frame& frame, float seconds, Casca
 
   if (!track.has_shape) {
     cascade.align(frame, expected);
-    return cascade.confidence() >= kLostBelow;
+    return cascade.estimates().presence() >= kLostBelow;
   }
   cascade.start(expected);
   for (size_t i = 0; i < track.shape.size(); ++i) {
@@ -112,11 +112,11 @@ bool Tracker::refit(const Track& track, const Frame& frame, float seconds, Casca
   }
   const bool is_small =
       moved < kSmallMove * expected.scale() * static_cast<float>(track.shape.size());
-  if (!is_small || cascade.confidence() < kSure) {
+  if (!is_small || cascade.estimates().confidence() < kSure) {
     has_realigned_ = true;
     cascade.align(frame, expected);
   }
-  return cascade.confidence() >= kLostBelow;
+  return cascade.estimates().presence() >= kLostBelow;
 }
 
 void Tracker::follow(Track& track, const Frame& frame, float seconds, Cascade& cascade) {
@@ -131,8 +131,8 @@ void Tracker::follow(Track& track, const Frame& frame, float seconds, Cascade& c
 
   track.velocity = {(track.pose.shift.x - before.x) / seconds,
                     (track.pose.shift.y - before.y) / seconds};
-  track.smoother.update(track.shape, track.pose.scale(), seconds);
-  if (is_near_a_face(track.pose, kCrowded, &track)) {
+  track.smoother.update(track.shape, track.estimates, track.pose.scale(), seconds);
+  if (is_crowded(track)) {
     track.mismatch = track.identity.mismatch(track.pose, cascade.tape(), now_);
   } else {
     track.mismatch = 0;
@@ -145,8 +145,7 @@ void Tracker::keep_fit(Track& track, Cascade& cascade) const {
   track.seen_at = now_;
   track.pose = cascade.pose();
   track.shape = cascade.shape();
-  track.expected_errors = cascade.expected_errors();
-  track.confidence = cascade.confidence();
+  track.estimates = cascade.estimates();
 }
 
 // When one face passes behind another, its fit is drawn onto the one in front.
@@ -164,8 +163,10 @@ void Tracker::separate_merged_tracks() {
 // Small faces cost the most to look for. By default they are sought while there is no face to
 // follow, and for as long as the video is known to have some.
 float Tracker::size_to_search(const Picture& picture) const {
-  const float finest = smallest_face(options_.min_size, picture, 1.0f / 16);
-  float size = visible_count() ? smallest_face(options_.min_size, picture, 1.0f / 6) : finest;
+  if (options_.min_size != 0) return options_.min_size;
+  const auto side = static_cast<float>(std::min(picture.frame().width, picture.frame().height));
+  const float finest = std::max(40.0f, side / 16);
+  float size = visible_count() ? side / 6 : finest;
   for (const Track& track : tracks_) {
     if (track.state != State::kFree) size = std::min(size, 0.7f * track.pose.scale());
   }
@@ -216,15 +217,15 @@ bool Tracker::search(const Picture& picture, bool is_first_frame, Cascade& casca
 
 bool Tracker::try_best_candidate(const Picture& picture, Cascade& cascade) {
   const Candidate best = scanner_.take_best();
-  if (is_near_a_face(best.pose, kSameFace)) return false;
+  if (is_known(best.pose)) return false;
   if (confirm(best, scanner_.min_size(), model_.detector, picture.frame(), cascade) &&
-      !is_near_a_face(cascade.pose(), kSameFace))
+      !is_known(cascade.pose()))
     admit(cascade);
   return true;
 }
 
 void Tracker::admit(Cascade& cascade) {
-  if (cascade.confidence() < kLostBelow) return;
+  if (cascade.estimates().presence() < kLostBelow) return;
   const Similarity pose = cascade.pose();
   // The lost face that it is most like; or else a free track; or else the one lost the longest.
   const auto preference = [&](const Track& track) {
@@ -246,13 +247,20 @@ void Tracker::start_track(Track& track, Cascade& cascade) const {
   keep_fit(track, cascade);
   track.has_shape = true;
   track.velocity = {0, 0};
-  track.smoother.reset(track.shape);
+  track.smoother.reset(track.shape, track.estimates);
   track.identity.remember(track.pose, cascade.tape(), now_, true);
 }
 
-bool Tracker::is_near_a_face(const Similarity& pose, float reach, const Track* except) const {
+bool Tracker::is_crowded(const Track& track) const {
+  return std::any_of(tracks_.begin(), tracks_.end(), [&](const Track& other) {
+    return other.state == State::kVisible && &other != &track &&
+           coincide(other.pose, track.pose, kCrowded);
+  });
+}
+
+bool Tracker::is_known(const Similarity& pose) const {
   return std::any_of(tracks_.begin(), tracks_.end(), [&](const Track& track) {
-    return track.state == State::kVisible && &track != except && coincide(track.pose, pose, reach);
+    return track.state == State::kVisible && belongs_to(pose, track.pose);
   });
 }
 

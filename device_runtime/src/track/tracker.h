@@ -32,7 +32,8 @@ class Tracker {
   void admit(Cascade& cascade);
   void start_track(Track& track, Cascade& cascade) const;
   void keep_fit(Track& track, Cascade& cascade) const;
-  bool is_near_a_face(const Similarity& pose, float reach, const Track* except = nullptr) const;
+  bool is_crowded(const Track& track) const;
+  bool is_known(const Similarity& pose) const;
   int visible_count() const;
 
   const Model& model_;

@@ -45,15 +45,18 @@ public final class Aligner: Sendable {
     options.struct_size = MemoryLayout<scr_align_options>.size
     options.roll_degrees = roll
     let box = scr_box(left: box.left, top: box.top, right: box.right, bottom: box.bottom)
+    let model = model
     return try model.withWorker { worker in
-      try frame.withImage { image in try Face { scr_align(worker, image, box, &options, &$0) } }
+      try frame.withImage { image in
+        try Face(of: model.scheme) { scr_align(worker, image, box, &options, &$0) }
+      }
     }
   }
 
   /// Detects and aligns every face, largest first.
   ///
-  /// `minSize` is the smallest face's side in pixels: by default a twentieth of the frame's shorter
-  /// side, and at least 40. Doubling it makes the search four times as quick.
+  /// `minSize` is the smallest face's side in pixels: by default 24 up to 640x480, and growing with
+  /// the frame's side to 64. Doubling it makes the search four times as quick.
   public func find(in frame: Frame, minSize: Float? = nil) throws -> [Face] {
     var options = scr_find_options()
     options.struct_size = MemoryLayout<scr_find_options>.size

@@ -5,11 +5,13 @@ import Foundation
 ///
 /// The runtime never changes a model, and a worker is lent to one thread at a time.
 package final class Model: @unchecked Sendable {
-  let handle: OpaquePointer
+  package let handle: OpaquePointer
+  let scheme: Scheme
   private let workers = Locked((all: [OpaquePointer](), idle: [OpaquePointer]()))
 
   private init(loadedBy load: (inout OpaquePointer?) -> scr_status) throws(ScralignError) {
     handle = try newHandle(load)
+    scheme = Scheme(of: handle)
     // Made now, so that the first frame does not pay for it.
     giveBack(try newWorker())
   }
@@ -49,7 +51,9 @@ package final class Model: @unchecked Sendable {
     try withWorker { worker in
       var count: Int32 = 0
       try frame.withImage { try check(search(worker, $0, &count)) }
-      return try (0..<count).map { index in try Face { scr_aligner_face(worker, index, &$0) } }
+      return try (0..<count).map { index in
+        try Face(of: scheme) { scr_aligner_face(worker, index, &$0) }
+      }
     }
   }
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "image/picture.h"
+
+namespace scr {
+
+// As scr_crop describes. `points` are in the caller's coordinates.
+void crop(const Picture& picture, const Point* points, int point_count,
+          const scr_crop_options& options, uint8_t* pixels, size_t size);
+
+}  // namespace scr
