@@ -17,8 +17,8 @@ from benchmarks.methods.method import Method
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
 from benchmarks.timing import microseconds, speed_ratio, time_rounds
+from scralign_service.learning.face_scheme import FACE_49_POINTS
 from scralign_service.learning.metrics import FAILURE_THRESHOLD, cumulative_curve
-from scralign_service.learning.scheme import FACE_49_POINTS
 
 Column = tuple[str, int]  # a test set, and the number of points scored
 Errors = dict[Column, NDArray[np.floating]]

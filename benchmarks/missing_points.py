@@ -11,8 +11,8 @@ from benchmarks.options import make_parser
 from benchmarks.report import Target, print_table, print_targets
 from scralign_service.learning import Recipe, evaluate, train
 from scralign_service.learning.data import Dataset, read_dataset
+from scralign_service.learning.face_scheme import FACE_68
 from scralign_service.learning.samples.splitting import hold_out
-from scralign_service.learning.scheme import FACE_68
 
 _HELD_OUT_SHARE = 0.15
 _HIDDEN_AT_RANDOM, _FACES_WITH_A_HIDDEN_SIDE = 0.2, 0.25

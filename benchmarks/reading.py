@@ -25,7 +25,7 @@ from scralign._media.image_header import read_header
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.scheme import FACE_68
+from scralign_service.learning.face_scheme import FACE_68
 
 _MANY, _LARGE_SIZE = 20_000, (4000, 3000)
 _WRITERS: dict[str, Callable[[list[LabelledImage]], str]] = {

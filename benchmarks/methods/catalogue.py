@@ -13,7 +13,7 @@ from benchmarks.methods.method import Method
 from benchmarks.methods.ours import Ours, train_ours
 from scralign_service.learning import Recipe
 from scralign_service.learning.data import list_images, read_dataset
-from scralign_service.learning.scheme import FACE_68
+from scralign_service.learning.face_scheme import FACE_68
 
 _RECIPES = {
     "sdm": Recipe(preset="sdm", seed=0),

@@ -11,7 +11,7 @@ from scralign._media.drawing import AMBER, GREEN
 from scralign_service.learning.data import check_dataset, read_dataset
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.scheme import FACE_68
+from scralign_service.learning.face_scheme import FACE_68
 from tests.data.exports import SHAPE, pts
 from tests.support.model_fixtures import run_scralign
 

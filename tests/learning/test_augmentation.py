@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+from scralign_service.learning.augment.appearance import vary_appearance
 from scralign_service.learning.augment.deformation import Deformer
 from scralign_service.learning.augment.mirroring import Mirror
 from scralign_service.learning.progress import Step
-from scralign_service.learning.samples.crops import Crops, cut, load_crops
+from scralign_service.learning.samples.crops import StoredCrops, cut, load_crops
 from scralign_service.learning.samples.faces import Faces
+from scralign_service.learning.samples.image_file import ImageFile
 from scralign_service.learning.shapes import box_poses, mean_shape
 
 CORNERS = np.array([40 + 40j, 88 + 40j, 64 + 90j])
@@ -29,30 +31,48 @@ def assert_points_are_on_their_blobs(crops):
 
 
 @pytest.fixture
-def crops():
+def stored():
     shapes = (CORNERS + np.random.default_rng(0).normal(0, 3, (12, 3))).astype(np.complex64)
     poses = np.tile(np.complex64([60 + 5j, 60 + 64j]), (12, 1))
-    return Crops(
-        np.array([dotted(shape, 128) for shape in shapes]),
-        shapes,
-        np.ones((12, 3), bool),
-        poses,
-        60,
-    )
+    images = ImageFile(128, None)
+    for shape in shapes:
+        images.append(dotted(shape, 128))
+    depths = np.tile(np.float32([4, -6, 2]), (12, 1))
+    return StoredCrops(images, shapes, np.ones((12, 3), bool), poses, 60, depths, np.ones((12, 3)))
 
 
-def test_points_follow_warps(crops):
-    deformed = Deformer(crops, 1).deformed(np.arange(12), np.random.default_rng(1))
+@pytest.fixture
+def crops(stored):
+    return stored.spaced(12)
+
+
+def test_points_follow_warps(stored, crops):
+    deformed = Deformer(stored, 1).deformed(crops, np.random.default_rng(1))
     assert np.abs(deformed.shapes - crops.shapes).mean() > 1
     assert_points_are_on_their_blobs(deformed)
 
 
-def test_points_follow_shrinking_and_mirroring(crops):
-    assert_points_are_on_their_blobs(crops.shrunk(37, Step()))
+def test_points_follow_shrinking_and_mirroring(stored, crops):
+    small = stored.shrunk(30, Step())
+    assert_points_are_on_their_blobs(small)
+    assert small.depths[0].tolist() == [2, -3, 1]
+    crops.visible[:, 0] = 0
     Mirror(np.array([1, 0, 2])).flip(crops, np.arange(12))
     assert_points_are_on_their_blobs(crops)
     assert (crops.shapes[:, 0].real < crops.shapes[:, 1].real).all()
     assert crops.poses[0].tolist() == [60 - 5j, 67 + 64j]
+    assert (crops.depths[0].tolist(), crops.visible[0].tolist()) == ([-6, 4, 2], [1, 0, 1])
+
+
+def test_covered_points_are_marked_as_hidden(stored):
+    crops = stored.spaced(600)
+    vary_appearance(crops, 1, np.random.default_rng(0))
+    x, y = np.rint([crops.shapes.real, crops.shapes.imag]).astype(int)
+    rows = np.arange(600)[:, None]
+    has_blob = crops.images[rows, y, x] > np.median(crops.images, (1, 2))[:, None] + 8
+    assert 0.05 < (crops.visible == 0).mean() < 0.3
+    assert has_blob[crops.visible == 1].mean() > 0.93
+    assert has_blob[crops.visible == 0].mean() < 0.4
 
 
 @pytest.mark.parametrize("box_pixels", [24, 80])
@@ -65,7 +85,7 @@ def test_points_follow_cropping(drawn_faces, tmp_path, box_pixels):
         samples.append(replace(drawn_faces.samples[0], image=path, points=points, box=None))
     faces = Faces.of(replace(drawn_faces, samples=tuple(samples)))
     mean = mean_shape(faces.shapes, box_poses(faces.boxes))
-    assert_points_are_on_their_blobs(load_crops(faces, mean, box_pixels, lambda _: None))
+    assert_points_are_on_their_blobs(load_crops(faces, mean, box_pixels, None, lambda _: None))
 
 
 @pytest.mark.parametrize("origin", [310 + 205j, -90 - 70j, 850 + 590j, 3000j])
@@ -78,8 +98,8 @@ def test_shrinking_only_what_a_crop_shows_changes_nothing(origin):
     assert np.abs(got.astype(int) - expected).max() <= 1
 
 
-def test_a_missing_point_is_missing_on_the_other_side_in_a_mirror(crops):
+def test_a_missing_point_is_missing_on_the_other_side_in_a_mirror(stored, crops):
     crops.labelled[:, 0] = False
-    deformed = Deformer(crops, 1).deformed(np.arange(2), np.random.default_rng(1))
+    deformed = Deformer(stored, 1).deformed(crops.select(np.arange(2)), np.random.default_rng(1))
     Mirror(np.array([1, 0, 2])).flip(deformed, np.array([1]))
     assert deformed.labelled.tolist() == [[False, True, True], [True, False, True]]

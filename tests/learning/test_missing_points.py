@@ -7,8 +7,8 @@ import scralign
 from scralign_service.learning import Recipe, evaluate, train
 from scralign_service.learning.arrays import as_points
 from scralign_service.learning.errors import DataError
+from scralign_service.learning.face_scheme import FACE_68
 from scralign_service.learning.samples.faces import Faces
-from scralign_service.learning.scheme import FACE_68
 from scralign_service.learning.task import define_task
 from tests.support.model_fixtures import mean_distance, two_stages
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from scralign_service.learning.errors import DataError
+from scralign_service.learning.face_scheme import FACE_49_POINTS, FACE_68
 from scralign_service.learning.metrics import normalised_errors, summarise
 from scralign_service.learning.recipe import parse_recipe
 from scralign_service.learning.samples.faces import Faces
-from scralign_service.learning.scheme import FACE_49_POINTS, FACE_68, Scheme
+from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.scheme_inference import complete_scheme
 from scralign_service.learning.shapes import box_poses, mean_shape
 from scralign_service.learning.task import define_task

@@ -62,8 +62,8 @@ def evaluate(
     aligner: Aligner, dataset: Dataset, on_progress: Callable[[float], None] = lambda _: None
 ) -> Evaluation:
     """The data has the model's points, or all the points of which the model learned a subset."""
-    stored = dict(aligner.metadata["scheme"])
-    subset, source_count = stored.pop("source_points"), stored.pop("source_point_count")
+    stored = aligner.metadata["scheme"]
+    subset, source_count = stored["source_points"], stored["source_point_count"]
     if dataset.point_count not in (source_count, aligner.point_count):
         raise DataError(
             f"the model has {aligner.point_count} points, but the data has {dataset.point_count}"
@@ -72,7 +72,7 @@ def evaluate(
     faces = Faces.of(dataset).with_points(subset if dataset.point_count == source_count else None)
     is_usable = faces.having()
     if not is_usable.any():
-        raise DataError("the model's points are missing or hidden in every face of the data")
+        raise DataError("the model's points are missing in every face of the data")
     scheme = Scheme.model_validate(stored)
     evaluation = evaluate_faces(aligner, faces.select(is_usable), scheme, on_progress)
     return replace(evaluation, faces_without_points=faces.select(~is_usable).sources)

@@ -18,6 +18,11 @@ def normalising_lengths(truth: Floats, normaliser: tuple[int, int] | None) -> Fl
     return np.asarray(np.linalg.norm(span, axis=-1))
 
 
+def with_depths(points: Floats, depths: Floats, normaliser: tuple[int, int] | None) -> Floats:
+    """For `normalising_lengths`: two points' true distance does not shrink as a head turns."""
+    return points if normaliser is None else np.dstack([points, np.nan_to_num(depths)])
+
+
 def normalised_errors(
     predicted: Floats,
     truth: Floats,

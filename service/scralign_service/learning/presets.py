@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from scralign_service.learning.scheme import FACE_49_POINTS, MAX_POINTS
+from scralign_service.learning.face_scheme import FACE_49_POINTS
+from scralign_service.learning.scheme import MAX_POINTS
 from scralign_service.learning.settings import Settings
 from scralign_service.learning.settings import StageSettings as Stage
 

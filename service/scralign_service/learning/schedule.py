@@ -8,11 +8,12 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from scralign_service.learning.cascade.attributes import ATTRIBUTE_EFFORT
 from scralign_service.learning.cascade.layout import StageLayout
 from scralign_service.learning.cascade.quality import QUALITY_EFFORT
 from scralign_service.learning.cascade.stage_training import RIDGE_SAMPLE_SHARE
 from scralign_service.learning.data import Sample
-from scralign_service.learning.detector.training import JUDGE_EFFORT
+from scralign_service.learning.detector.training import SCREEN_EFFORT
 from scralign_service.learning.network.descent import BATCH_SIZE
 from scralign_service.learning.network.optimiser import MAX_ROTATED_INPUTS
 from scralign_service.learning.network.ridge import TRIALS
@@ -21,6 +22,7 @@ from scralign_service.learning.task import Task
 
 READING, SIGN_TABLE = "Reading images", "Sign table"
 DETECTOR, CONFIDENCE, EVALUATING = "Detector", "Confidence", "Evaluating"
+ATTRIBUTES = "Depth, visibility and measures"
 
 _PIXELS_IN_A_BYTE = 5
 _MULTIPLY_ADD = 2.4e-11
@@ -50,8 +52,11 @@ def expected_seconds(
         seconds[stage_name(number)] = _stage(layouts[:number], samples * stage.effort, settings)
     aligning = _sampling(layouts, settings) / 2
     if settings.detector:
-        seconds[DETECTOR] = 1.5 + 4e-5 * samples + aligning * (25_000 + JUDGE_EFFORT * samples)
+        windows = samples * sum(tier.effort for tier in settings.tiers)
+        seconds[DETECTOR] = 1.5 + 2.5e-5 * windows + aligning * (25_000 + SCREEN_EFFORT * samples)
     seconds[CONFIDENCE] = aligning * (30_000 + QUALITY_EFFORT * samples)
+    if task.attributes:
+        seconds[ATTRIBUTES] = aligning * (10_000 + 2 * ATTRIBUTE_EFFORT * samples)
     seconds[EVALUATING] = reading_seconds(task.validation.samples)
     return seconds
 

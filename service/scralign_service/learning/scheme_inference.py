@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from scralign_service.learning.arrays import Indices, Shapes, as_points
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.scheme import FACE_68, Scheme
+from scralign_service.learning.face_scheme import FACE_68
+from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.shapes import aligned_to, bounds, fit_similarity
 
 _POINTS_IN_A_GROUP = 10
@@ -21,7 +22,9 @@ def complete_scheme(given: Scheme | None, shapes: Shapes, mean: Shapes) -> Schem
     scheme, known = given or Scheme(), np.flatnonzero(~np.isnan(mean))
     _check_fits(scheme, len(mean))
     if _is_face_68(mean):
-        scheme = FACE_68.model_copy(update=scheme.model_dump(exclude_unset=True))
+        scheme = FACE_68.model_copy(
+            update={key: getattr(scheme, key) for key in scheme.model_fields_set}
+        )
     groups = dict(scheme.groups or _cluster(shapes[:_FACES_TO_CLUSTER, known], mean[known], known))
     ungrouped = sorted(set(range(len(mean))).difference(*groups.values()))
     if ungrouped:
@@ -39,6 +42,8 @@ def _check_fits(scheme: Scheme, count: int) -> None:
                 f"scheme.{field} names point {max(points)}, "
                 f"but the data has points 0 to {count - 1}"
             )
+    if scheme.neutral_shape is not None and len(scheme.neutral_shape) != count:
+        raise DataError(f"scheme.neutral_shape has {len(scheme.neutral_shape)} points, not {count}")
     if scheme.point_names is not None and len(scheme.point_names) != count:
         raise DataError(
             f"scheme.point_names has {len(scheme.point_names)} names for {count} points"

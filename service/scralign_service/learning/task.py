@@ -9,6 +9,7 @@ from scralign_service.learning.arrays import Random, Shapes
 from scralign_service.learning.data import Dataset
 from scralign_service.learning.data.problems import listed
 from scralign_service.learning.errors import DataError
+from scralign_service.learning.export.model_file import Head
 from scralign_service.learning.recipe import Recipe
 from scralign_service.learning.samples.faces import Faces
 from scralign_service.learning.samples.splitting import SplitKind, hold_out
@@ -31,6 +32,16 @@ class Task:
     split: SplitKind
     faces_without_points: list[str]
     """The sources of faces that have none of the points to learn, and are left out."""
+
+    @property
+    def attributes(self) -> list[Head]:
+        """What the labels and the scheme teach besides the points."""
+        is_taught = {
+            Head.DEPTHS: not np.isnan(self.training.depths).all(),
+            Head.VISIBILITY: (self.training.visible == 0).any(),
+            Head.MEASURES: self.scheme.measures,
+        }
+        return [head for head in is_taught if is_taught[head]]
 
     def stored_scheme(self) -> dict[str, Any]:
         return self.scheme.model_dump() | {
@@ -92,7 +103,7 @@ def _check_labelled(faces: Faces, settings: Settings, among: str) -> None:
     if absent:
         subject = f"points {listed(absent)} are" if len(absent) > 1 else f"point {absent[0]} is"
         raise DataError(
-            f"{subject} missing or hidden in every {among}, counting from 0:"
+            f"{subject} missing in every {among}, counting from 0:"
             " add labels, or name only the other points in settings.points"
         )
 

@@ -12,12 +12,14 @@ from threadpoolctl import threadpool_limits
 import scralign
 from scralign_service.learning.arrays import as_points
 from scralign_service.learning.cascade.layout import lay_out_cascade
+from scralign_service.learning.cascade.pose import pose_weights
 from scralign_service.learning.cascade.training import CascadeTraining
 from scralign_service.learning.data import Dataset
 from scralign_service.learning.errors import TrainingError
 from scralign_service.learning.evaluation import evaluate_faces
 from scralign_service.learning.export.checkpoints import CheckpointFolder, fingerprint
-from scralign_service.learning.export.model_file import Model
+from scralign_service.learning.export.model_file import Head, Model
+from scralign_service.learning.export.scheme_section import scheme_section
 from scralign_service.learning.progress import Progress, Steps
 from scralign_service.learning.recipe import Recipe
 from scralign_service.learning.samples.loading import Loading
@@ -39,11 +41,13 @@ def train(
     on_progress: Callable[[Progress], None] | None = None,
     checkpoints: Path | None = None,
     on_checkpoint: Callable[[Path], None] | None = None,
+    scratch: Path | None = None,
 ) -> TrainedModel:
     """The same arguments give the same file. An exception in either callback stops the job.
 
     After each stage and after the detector, a file is written in the folder `checkpoints` and
     passed to `on_checkpoint`. Training goes on from the newest one there that fits its inputs.
+    The crops are kept in nameless files in `scratch`, or else in the temporary folder.
     """
     began = time.monotonic()
     rng = np.random.default_rng(recipe.seed)
@@ -54,12 +58,18 @@ def train(
     # Sampling has threads of its own, and a threaded BLAS's sums would depend on the core count.
     with threadpool_limits(1):
         step = steps.begin(READING)
-        training_data, folder = loading.training_data(layouts, step), None
+        training_data, folder = loading.training_data(layouts, scratch, step), None
         if checkpoints:
             inputs = fingerprint(_describe(task, recipe), training_data.arrays(), step)
             folder = CheckpointFolder(checkpoints, inputs, on_checkpoint)
         training = CascadeTraining(training_data, rng, steps, folder)
-        model = training.fit(Model(task.settings.feature, task.mean_shape), layouts)
+        has_depth = Head.DEPTHS in task.attributes
+        scheme = scheme_section(
+            task.scheme, pose_weights(task.training, task.scheme) if has_depth else None
+        )
+        model = training.fit(
+            Model(task.settings.feature, task.mean_shape, scheme_section=scheme), layouts
+        )
 
     aligning, drawing = steps.begin(EVALUATING).parts([3, 1])
     aligner = scralign.Aligner(model.to_bytes())

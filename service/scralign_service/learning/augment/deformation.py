@@ -1,10 +1,12 @@
 """New faces from old: smooth warps toward the data set's other poses and shapes."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from scralign_service.learning.arrays import Indices, Random, Shapes, as_points
-from scralign_service.learning.samples.crops import Crops
+from scralign_service.learning.arrays import Random, Shapes, as_points
+from scralign_service.learning.samples.crops import Crops, StoredCrops
 
 _GRID = 24
 # Typical sizes of a warp's parts: in another face's departures from the mean; in box sides; and
@@ -29,7 +31,7 @@ def _interpolator(knots: Shapes, queries: Shapes, reach: float) -> Shapes:
 
 
 class Deformer:
-    def __init__(self, crops: Crops, strength: float) -> None:
+    def __init__(self, crops: StoredCrops, strength: float) -> None:
         self._crops, self._strength = crops, strength
         # Where cv2.resize takes the nodes of a coarse grid to lie.
         ticks = (np.arange(_GRID) + 0.5) * crops.side / _GRID - 0.5
@@ -40,8 +42,8 @@ class Deformer:
         knots = self._nodes.reshape(_GRID, _GRID)[1::2, 1::2].ravel()
         self._from_knots = _interpolator(knots, self._nodes, crops.side / 12)
 
-    def deformed(self, rows: Indices, rng: Random) -> Crops:
-        source, count = self._crops, len(rows)
+    def deformed(self, crops: Crops, rng: Random) -> Crops:
+        source, count = self._crops, len(crops)
         amount = (self._strength * rng.uniform(0, 1.5, (count, 1))).astype(np.float32)
         others = self._deviations[rng.integers(len(source), size=count)]
         field = (
@@ -59,11 +61,10 @@ class Deformer:
 
         images = np.empty((count, source.side, source.side), np.uint8)
         maps = as_points(field + self._nodes).reshape(count, _GRID, _GRID, 2)
-        for row, coarse, out in zip(rows, maps, images, strict=True):
+        for image, coarse, out in zip(crops.images, maps, images, strict=True):
             fine = cv2.resize(coarse, out.shape)
-            cv2.remap(source.images[row], fine, None, cv2.INTER_LINEAR, out, cv2.BORDER_REPLICATE)
-        shapes = self._carried(source.shapes[rows], field)
-        return Crops(images, shapes, source.labelled[rows], source.poses[rows], source.box_pixels)
+            cv2.remap(image, fine, None, cv2.INTER_LINEAR, out, cv2.BORDER_REPLICATE)
+        return replace(crops, images=images, shapes=self._carried(crops.shapes, field))
 
     def _carried(self, shapes: Shapes, field: Shapes) -> Shapes:
         """Solves q + field(q) = p: the field says where each new pixel comes from."""

@@ -10,8 +10,6 @@ from scralign_service.learning.arrays import Indices, Shapes
 from scralign_service.learning.augment.sampling import Sampler
 from scralign_service.learning.samples.crops import Crops
 
-_FACES_FOR_A_LEAN = 2048
-
 
 @dataclass(frozen=True)
 class Mirror:
@@ -28,21 +26,24 @@ class Mirror:
         last = crops.side - 1
         flipped = last - crops.shapes[rows].conj()[:, self.order]
         crops.shapes[rows] = flipped + self.correction * crops.box_pixels
-        crops.labelled[rows] = crops.labelled[rows][:, self.order]
+        for values in (crops.labelled, crops.depths, crops.visible):
+            values[rows] = values[rows][:, self.order]
         crops.poses[rows] = crops.poses[rows].conj() * [1, -1] + [0, last]
 
     def corrected(self, crops: Crops, sampler: Sampler) -> Self:
-        """So that the stages so far miss mirrored faces, on average, as they miss real ones."""
-        chosen = crops.spaced(min(len(crops), _FACES_FOR_A_LEAN))
+        """So that the stages so far miss mirrored faces, on average, as they miss real ones.
+
+        It flips the crops.
+        """
 
         def mean_miss() -> Shapes:
-            fits = sampler.advance(chosen.images, chosen.poses[:, None])[:, 0, 1]
+            fits = sampler.advance(crops.images, crops.poses[:, None])[:, 0, 1]
             limit = 0.05 * crops.box_pixels  # a few failures would outweigh the lean
-            misses = chosen.shapes - fits
-            misses *= chosen.labelled * limit / np.maximum(np.abs(misses), limit)
-            return np.asarray(misses.sum(0) / np.maximum(chosen.labelled.sum(0), 1))
+            misses = crops.shapes - fits
+            misses *= crops.labelled * limit / np.maximum(np.abs(misses), limit)
+            return np.asarray(misses.sum(0) / np.maximum(crops.labelled.sum(0), 1))
 
         real = mean_miss()
-        self.flip(chosen, np.arange(len(chosen)))
+        self.flip(crops, np.arange(len(crops)))
         lean = (real - mean_miss()) / crops.box_pixels
         return replace(self, correction=np.asarray(self.correction + lean, np.complex64))

@@ -1,15 +1,14 @@
 """Monte Carlo starts, and what the runtime sees from them."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from scralign import _runtime
+from scralign._parallel import run_ahead
 from scralign_service.learning.arrays import Bytes, Floats, Random, Shapes
 from scralign_service.learning.export.model_file import Model
 
@@ -18,6 +17,8 @@ _THREADS = 2
 
 # The farthest starts, at a spread of 1: in box sides, in log scale and in radians.
 _SHIFT, _ZOOM, _ROLL = 0.17, 0.3, math.radians(55)
+# In box sides.
+_PART_SIDES, _PART_REACH = (0.2, 0.45), 0.45
 
 
 def perturbed_starts(poses: Shapes, count: int, spread: float, rng: Random) -> Shapes:
@@ -34,14 +35,27 @@ def perturbed_starts(poses: Shapes, count: int, spread: float, rng: Random) -> S
     return np.stack([side * turn, centre + side * shift], -1).astype(np.complex64)
 
 
-def part_starts(poses: Shapes, count: int, rng: Random) -> Shapes:
-    """(N, count, 2) boxes on mere parts of each face, which no unlabelled face can be in."""
+def part_starts(
+    images: Bytes, poses: Shapes, count: int, scanner: "Sampler | None", rng: Random
+) -> Shapes:
+    """(N, count, 2) boxes on mere parts of each face, which no unlabelled face can be in.
+
+    They are those that the scanner takes for faces, as far as there are any.
+    """
     size = (len(poses), count)
     side, centre = poses[:, :1], poses[:, 1:]
-    shift = rng.uniform(-0.45, 0.45, size) + 1j * rng.uniform(-0.45, 0.45, size)
-    return np.stack([side * rng.uniform(0.2, 0.45, size), centre + side * shift], -1).astype(
-        np.complex64
-    )
+    shift = rng.uniform(-1, 1, size) + 1j * rng.uniform(-1, 1, size)
+    sides = side * rng.uniform(*_PART_SIDES, size)
+    starts = np.stack([sides, centre + _PART_REACH * side * shift], -1).astype(np.complex64)
+    if scanner:
+        found = np.zeros((len(poses), 2 * count + 4, 2), np.complex64)
+        smallest = _PART_SIDES[0] * rng.uniform(0.8, 1.2) * np.median(np.abs(side))
+        logits = scanner.scan(images, max(_runtime.SMALLEST_FACE, smallest), found)
+        is_part = np.isfinite(logits) & (np.abs(found[..., 0] / side) < _PART_SIDES[1])
+        is_part &= np.abs((found[..., 1] - centre) / side) < 1.4 * _PART_REACH
+        for own, parts, taken in zip(starts, found, is_part, strict=True):
+            own[: taken.sum()] = parts[taken][:count]
+    return starts
 
 
 @dataclass(frozen=True)
@@ -49,13 +63,13 @@ class Observations:
     """Of the last stage, for M images with S starts each."""
 
     activations: Bytes
-    """(M, S, tape size)"""
+    """(M, S, activations)"""
     steps: Shapes
     """(M, S, 1): one canvas pixel to the right, in the image frame."""
     shapes: Shapes
     """(M, S, P), after the stage; unmoved if it has no weights yet."""
-    confidence_logits: Floats
-    """(M, S), if the stage has a quality head."""
+    presence_logits: Floats
+    """(M, S), if the stage has a quality head. Without a presence, they are the confidence's."""
 
 
 def activation_rows(seen: Iterable[Observations]) -> Bytes:
@@ -103,10 +117,5 @@ class Sampler:
 
 def prefetched(make: Callable[[Random], T], count: int, rng: Random) -> Iterator[T]:
     """Makes items ahead on other threads. Each has its own generator, so timing changes nothing."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        pending = deque(pool.submit(make, child) for child in rng.spawn(min(count, _THREADS)))
-        for index in range(count):
-            item = pending.popleft().result()
-            if index + _THREADS < count:
-                pending.append(pool.submit(make, rng.spawn(1)[0]))
-            yield item
+    generators = (rng.spawn(1)[0] for _ in range(count))
+    return (future.result() for _, future in run_ahead(make, generators, _THREADS))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from scralign import _runtime
+from scralign._runtime import DESCRIPTOR_SIZE
 from scralign_service.learning.arrays import Bytes, Random
-from scralign_service.learning.cascade.layout import DESCRIPTOR_SIZE
 from scralign_service.learning.network.ridge import NormalEquations
 from scralign_service.learning.progress import Step
 

@@ -1,27 +1,24 @@
 """A stage's canvas, probes and wiring: everything about it but its weights.
 
-The tape is the runtime's: descriptors, then each layer's outputs, with the shape code just before
-the global layer's. Every layer is a list of dense blocks, each from one span of it to another.
+Activations lie as in the runtime: descriptors, then each layer's outputs, with the shape code just
+before the global layer's. A layer is a list of dense blocks, each from one span of them to another.
 """
 
 import math
 from dataclasses import dataclass
 
+from scralign._runtime import DESCRIPTOR_SIZE, MAX_CANVAS_SIDE, PANEL_WIDTH, SIFT_WINDOW
 from scralign_service.learning.arrays import Shapes
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.settings import Settings, StageSettings
 from scralign_service.learning.shapes import bounds, spread_points
 
-DESCRIPTOR_SIZE = 128
-PANEL_WIDTH = 16
-_MAX_CANVAS_SIDE = 384
-_SIFT_WINDOW = 19
 # A dense regressor's training holds two square matrices of its inputs: 2 GB at this many.
 _MAX_DENSE_PROBES = 128
 # These two keep the training of any stage under 4 GB.
 _MAX_STAGE_WEIGHTS = 16_000_000
-_MAX_TAPE_SIZE = 80_000
+_MAX_ACTIVATIONS = 80_000
 # Offsets from the mean shape of up to this many box sides fit the shape code.
 _SHAPE_CODE_RANGE = 0.2
 
@@ -51,17 +48,33 @@ class Block:
 
 @dataclass(frozen=True)
 class Wiring:
-    """Hidden layers, which write the tape, then one block that writes the results."""
+    """Hidden layers, which write activations, then one block that writes the results."""
 
     hidden: list[list[Block]]
     final: Block
     activation_count: int
     given: list[slice]
-    """The spans of the tape that are filled before the first block runs."""
+    """The spans that are filled before the first block runs."""
 
     @property
     def blocks(self) -> list[Block]:
         return [*(block for layer in self.hidden for block in layer), self.final]
+
+    @property
+    def features(self) -> slice:
+        """All that the hidden layers make of the descriptors, and the shape code."""
+        return (
+            slice(self.given[0].stop, self.activation_count) if self.hidden else self.final.inputs
+        )
+
+
+def head_wiring(
+    inputs: slice, first_hidden: int, width: int, first_result: int, count: int
+) -> Wiring:
+    """A hidden layer and `count` results, after those that a stage has already."""
+    hidden = slice(first_hidden, first_hidden + width)
+    results = slice(first_result, first_result + padded(count))
+    return Wiring([[Block(inputs, hidden)]], Block(hidden, results), hidden.stop, [inputs])
 
 
 @dataclass(frozen=True)
@@ -166,13 +179,13 @@ def wire(
 def _problem(layout: StageLayout, settings: Settings) -> str | None:
     view, wiring = layout.view, layout.wiring
     coarsest = min(view.width, view.height) >> max(level for _, level in layout.probes)
-    if settings.feature != "gradient" and coarsest < _SIFT_WINDOW:
-        return f"{settings.feature} needs {_SIFT_WINDOW} pixels; its coarsest probes get {coarsest}"
+    if settings.feature != "gradient" and coarsest < SIFT_WINDOW:
+        return f"{settings.feature} needs {SIFT_WINDOW} pixels; its coarsest probes get {coarsest}"
     if settings.regressor == "dense" and len(layout.probes) > _MAX_DENSE_PROBES:
         return f"a dense regressor takes at most {_MAX_DENSE_PROBES} probes"
     sizes = (
-        ("pixels on a side of its canvas", max(view.width, view.height), _MAX_CANVAS_SIDE),
-        ("activations", wiring.activation_count, _MAX_TAPE_SIZE),
+        ("pixels on a side of its canvas", max(view.width, view.height), MAX_CANVAS_SIDE),
+        ("activations", wiring.activation_count, _MAX_ACTIVATIONS),
         ("weights", sum(math.prod(block.shape) for block in wiring.blocks), _MAX_STAGE_WEIGHTS),
     )
     for name, size, limit in sizes:

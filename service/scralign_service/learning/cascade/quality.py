@@ -1,7 +1,7 @@
-"""The confidence and the expected errors: a small network on the last stage's activations."""
+"""The confidence, presence and expected errors: a small network on the last stage's activations."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,8 +14,8 @@ from scralign_service.learning.augment.sampling import (
     perturbed_starts,
     prefetched,
 )
-from scralign_service.learning.cascade.layout import Block, Wiring, padded
-from scralign_service.learning.export.model_file import Model
+from scralign_service.learning.cascade.layout import head_wiring
+from scralign_service.learning.export.model_file import Head, Model
 from scralign_service.learning.network.descent import cross_entropy, descend, predict
 from scralign_service.learning.network.layers import Network
 from scralign_service.learning.progress import Step
@@ -24,17 +24,17 @@ from scralign_service.learning.samples.negatives import Negatives
 from scralign_service.learning.samples.training_data import TrainingData
 
 QUALITY_EFFORT = 0.3
-_HIDDEN_WIDTH = 32
+_HIDDEN_WIDTH, _WIDE_HIDDEN_WIDTH = 32, 48
 _LEARNING_RATE = 2e-3
-_FACES_IN_A_LESSON = 256
+_FACES_IN_A_CHUNK = 256
 # For each face: starts as in training, and starts that often fail.
-_USUAL_STARTS, _HARSH_STARTS = 4, 2
-_HARSH_SPREAD = 2.2
-# For each face: a box on a part of it, and half a scene.
-_PART_STARTS, _SCENERY_STARTS = 1, 4
-_LESSON_SIZE = _FACES_IN_A_LESSON * (
-    _USUAL_STARTS + _HARSH_STARTS + _PART_STARTS + _SCENERY_STARTS // 2
-)
+_USUAL_STARTS, _HARSH_STARTS = 3, 2
+_HARSH_SPREAD, _ANY_WAY_UP = 2.2, 0.3
+# Boxes on the parts of one face in this many, and on a scene for each face.
+_FACES_FOR_PARTS, _PART_STARTS, _SCENE_STARTS = 4, 3, 3
+_CHUNK_SIZE = _FACES_IN_A_CHUNK * (_USUAL_STARTS + _HARSH_STARTS + 1 + _SCENE_STARTS)
+# A fit within this many times the failure threshold is poor, but still on the face.
+_PRESENT_WITHIN = 2.5
 _VALIDATION_FACES = 600
 
 
@@ -45,60 +45,66 @@ class QualityTargets:
     """(N, 1), 0 or 1."""
     errors: Floats
     """(N, P), in canvas pixels; NaN where there is no face, or the point is missing."""
+    is_present: Floats
+    """(N, 1), 0 or 1; or (N, 0) for a model with no presence."""
 
     def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
         """Cross-entropy, plus the gamma deviance, whose minimum is at the log of the mean error."""
-        is_fit, errors = self.is_fit[rows], self.errors[rows]
-        logits, log_errors = results[:, :1], results[:, 1 : 1 + errors.shape[1]]
+        errors, end = self.errors[rows], 1 + self.errors.shape[1]
         is_known = ~np.isnan(errors)
-        log_ratios = np.where(is_known, np.log(errors + 0.05) - log_errors, 0)
+        log_ratios = np.where(is_known, np.log(errors + 0.05) - results[:, 1:end], 0)
         # Linear past this ratio, so that one wild miss cannot swamp a batch.
         capped = np.minimum(log_ratios, 2.5)
         ratios = np.exp(capped)
-        deviance = ratios * (1 + log_ratios - capped) - log_ratios - 1
+        loss = (ratios * (1 + log_ratios - capped) - log_ratios - 1).mean()
         gradient = np.zeros(results.shape, np.float32)
-        entropies, slopes = cross_entropy(logits, is_fit)
-        gradient[:, :1] = slopes / len(logits)
-        gradient[:, 1 : 1 + errors.shape[1]] = (1 - ratios) / errors.size
-        return float(entropies.mean() + deviance.mean()), gradient
+        gradient[:, 1:end] = (1 - ratios) / errors.size
+        for first, labels, weight in ((0, self.is_fit[rows], 1), (end, self.is_present[rows], 3)):
+            span = slice(first, first + labels.shape[1])
+            entropies, slopes = cross_entropy(results[:, span], labels)
+            gradient[:, span] = weight * slopes / len(labels)
+            loss += weight * entropies.sum() / len(labels)
+        return float(loss), gradient
 
 
 class _QualitySamples:
-    def __init__(self, training_data: TrainingData, model: Model) -> None:
-        self._training_data, self._sampler = training_data, Sampler(model)
+    def __init__(self, data: TrainingData, model: Model) -> None:
+        self._data, self._sampler = data, Sampler(model)
         self._scanner = self._sampler if model.detector else None
 
     def make(self, rng: Random) -> QualityTargets:
-        crops = self._training_data.draw(_FACES_IN_A_LESSON, rng)
-        return self.targets(crops, self._training_data.negatives, rng)
+        return self.targets(self._data.draw(_FACES_IN_A_CHUNK, rng), self._data.negatives, rng)
 
     def targets(self, crops: Crops, negatives: Negatives, rng: Random) -> QualityTargets:
-        spread = self._training_data.settings.start_spread
-        usual = perturbed_starts(crops.poses, _USUAL_STARTS, spread, rng)
+        data = self._data
+        usual = perturbed_starts(crops.poses, _USUAL_STARTS, data.settings.start_spread, rng)
         harsh = perturbed_starts(crops.poses, _HARSH_STARTS, _HARSH_SPREAD, rng)
+        turns = rng.uniform(0.5, 1.5, len(crops)) * (rng.random(len(crops)) < _ANY_WAY_UP)
+        harsh[:, 0, 0] = np.where(
+            turns, usual[:, 0, 0] * np.exp(1j * np.pi * turns), harsh[:, 0, 0]
+        )
+        harsh[:, 0, 1] = np.where(turns, usual[:, 0, 1], harsh[:, 0, 1])
         seen = self._sampler.run(crops.images, np.concatenate([usual, harsh], 1))
         misses = np.abs(seen.shapes - crops.shapes[:, None])
-        percent = crops.mean_over_points(
-            misses * self._training_data.percent_per_pixel(crops.shapes)
-        )
-        is_fit = (percent <= self._training_data.scheme.failure_threshold).reshape(-1, 1)
+        percent = crops.mean_over_points(misses * data.percent_per_pixel(crops)).reshape(-1, 1)
+        is_within = percent <= data.scheme.failure_threshold * np.array([1, _PRESENT_WITHIN])
         errors = np.where(crops.labelled[:, None], misses / np.abs(seen.steps), np.nan)
-        errors = errors.reshape(len(is_fit), -1)
+        errors = errors.reshape(len(percent), -1)
 
-        scenes = negatives.draw(len(crops) // 2, rng)
-        windows = negatives.windows(scenes, _SCENERY_STARTS, self._scanner, rng)
+        scenes, few = negatives.draw(len(crops), rng), crops.spaced(len(crops) // _FACES_FOR_PARTS)
+        parts = part_starts(few.images, few.poses, _PART_STARTS, self._scanner, rng)
         others = (
-            self._sampler.run(scenes, windows),
-            self._sampler.run(crops.images, part_starts(crops.poses, _PART_STARTS, rng)),
+            self._sampler.run(scenes, negatives.windows(scenes, _SCENE_STARTS, self._scanner, rng)),
+            self._sampler.run(few.images, parts),
         )
         activations = activation_rows([seen, *others])
-        padding = ((0, len(activations) - len(is_fit)), (0, 0))
+        padding = ((0, len(activations) - len(percent)), (0, 0))
         order = rng.permutation(len(activations))
-        return QualityTargets(
-            activations[order],
-            np.pad(is_fit.astype(np.float32), padding)[order],
-            np.pad(errors, padding, constant_values=np.nan)[order],
-        )
+        labels = np.pad(is_within.astype(np.float32), padding)[order]
+        errors = np.pad(errors, padding, constant_values=np.nan)[order]
+        # Format 1 has no place for a presence, so only a model that needs format 2 gets one.
+        is_present = labels[:, 1 : 1 + bool(data.attributes)]
+        return QualityTargets(activations[order], labels[:, :1], errors, is_present)
 
 
 def _calibration(results: Floats, targets: QualityTargets) -> tuple[Floats, Floats]:
@@ -114,42 +120,33 @@ def _calibration(results: Floats, targets: QualityTargets) -> tuple[Floats, Floa
     scale[0], shift[0] = minimize(cost, [1, 0]).x
     if is_fit.any():
         errors = targets.errors[is_fit > 0]
-        expected = np.exp(results[is_fit > 0, 1 : 1 + errors.shape[1]])
-        shift[1:] = math.log(np.nanmean(errors) / expected[~np.isnan(errors)].mean())
+        span = slice(1, 1 + errors.shape[1])
+        expected = np.exp(results[is_fit > 0, span])
+        shift[span] = math.log(np.nanmean(errors) / expected[~np.isnan(errors)].mean())
     return scale, shift
 
 
 def add_quality_head(
-    model: Model,
-    training_data: TrainingData,
-    effort: float,
-    rng: Random,
-    step: Step,
+    model: Model, data: TrainingData, effort: float, rng: Random, step: Step
 ) -> Model:
     """If the model has a detector, the head also learns to reject the detector's false alarms."""
-    stage = model.stages[-1]
-    inputs, first_result = stage.layout.wiring.final.inputs, stage.result_count
-    hidden = slice(stage.activation_count, stage.activation_count + _HIDDEN_WIDTH)
-    results = slice(first_result, first_result + padded(1 + len(model.mean_shape)))
-    wiring = Wiring([[Block(inputs, hidden)]], Block(hidden, results), hidden.stop, [inputs])
+    stage, points = model.stages[-1], len(model.mean_shape)
+    offsets = {Head.CONFIDENCE: 0, Head.EXPECTED_ERRORS: 1}
+    inputs, width = stage.layout.wiring.final.inputs, _HIDDEN_WIDTH
+    if data.attributes:
+        offsets[Head.PRESENCE] = 1 + points
+        inputs, width = stage.layout.wiring.features, _WIDE_HIDDEN_WIDTH
+    count = points + len(offsets) - 1
+    wiring = head_wiring(inputs, stage.activation_count, width, stage.result_count, count)
 
-    generator = _QualitySamples(training_data, model)
-    held_out = training_data.validation.spaced(_VALIDATION_FACES)
-    validation = generator.targets(held_out, training_data.held_out_negatives, rng)
+    samples = _QualitySamples(data, model)
+    held_out = data.validation.spaced(_VALIDATION_FACES)
+    validation = samples.targets(held_out, data.held_out_negatives, rng)
     step.check_cancelled()
-    typical = generator.make(rng).activations
+    typical = samples.make(rng).activations
     step.check_cancelled()
     network = Network(wiring, typical, rng, linear=False)
-    count = training_data.chunk_count(effort, _LESSON_SIZE)
-    descend(
-        network,
-        prefetched(generator.make, count, rng),
-        count,
-        validation,
-        _LEARNING_RATE,
-        step,
-    )
-
+    count = data.chunk_count(effort, _CHUNK_SIZE)
+    descend(network, prefetched(samples.make, count, rng), count, validation, _LEARNING_RATE, step)
     blocks = network.quantised(typical, *_calibration(predict(network, validation), validation))
-    judged = replace(stage, blocks=[*stage.blocks, *blocks], quality=first_result)
-    return replace(model, stages=[*model.stages[:-1], judged])
+    return model.with_heads(blocks, offsets)

@@ -1,4 +1,4 @@
-"""What one stage is taught: from where the stages before it end up, the move to the truth."""
+"""What one stage learns: from where the stages before it end up, the move to the truth."""
 
 import math
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from scralign_service.learning.export.model_file import Model
 from scralign_service.learning.samples.crops import Crops
 from scralign_service.learning.samples.training_data import TrainingData
 
-_FACES_IN_A_LESSON = 256
-_STARTS_FOR_A_FACE = 12
-LESSON_SIZE = _FACES_IN_A_LESSON * _STARTS_FOR_A_FACE
+CHUNK_SIZE = 3072
+# Further starts on a face are cheap, but a large data set has new faces to show instead.
+_STARTS_FOR_A_FACE, _STARTS_AMONG_MANY, _MANY_FACES = 12, 6, 20_000
 _VALIDATION_SAMPLES = 1500
 _RESIDUAL_GROWTH = (1.0, 1.5)
 
@@ -39,7 +39,7 @@ class Moves:
 
 class StageSamples:
     def __init__(self, training_data: TrainingData, model: Model, rng: Random) -> None:
-        """The model's last stage is the one to teach, and has no weights."""
+        """The model's last stage is the one to train, and has no weights."""
         self._training_data, self._sampler = training_data, Sampler(model)
         self._handover = training_data.settings.handover if len(model.stages) > 1 else 0
         self.unit = 1.0
@@ -53,10 +53,12 @@ class StageSamples:
         self.validation = self._moves(crops, states, rng)
 
     def make(self, rng: Random) -> Moves:
-        crops = self._training_data.draw(_FACES_IN_A_LESSON, rng)
-        borrowed = round(_STARTS_FOR_A_FACE * self._handover)
+        is_large = len(self._training_data.training) >= _MANY_FACES
+        count = _STARTS_AMONG_MANY if is_large else _STARTS_FOR_A_FACE
+        crops = self._training_data.draw(CHUNK_SIZE // count, rng)
+        borrowed = min(round(count * self._handover), count - 1)
         spread = self._training_data.settings.start_spread
-        starts = perturbed_starts(crops.poses, _STARTS_FOR_A_FACE - borrowed, spread, rng)
+        starts = perturbed_starts(crops.poses, count - borrowed, spread, rng)
         states = self._sampler.advance(crops.images, starts)
 
         # Earlier stages half remember these faces, so their residuals here are too small and too
@@ -72,7 +74,7 @@ class StageSamples:
         seen = self._sampler.observe(crops.images, states)
         steps = seen.steps * np.float32(self.unit)
         moves = (crops.shapes[:, None] - seen.shapes) / steps
-        percent = np.abs(steps) * self._training_data.percent_per_pixel(crops.shapes)
+        percent = np.abs(steps) * self._training_data.percent_per_pixel(crops)
         percent = percent * (crops.labelled / np.float32(crops.labelled.mean()))[:, None]
         order = rng.permutation(steps.size)
         moves, percent = moves.reshape(steps.size, -1), percent.reshape(steps.size, -1)

@@ -4,7 +4,7 @@ import math
 
 from scralign_service.learning.arrays import Random
 from scralign_service.learning.augment.sampling import prefetched
-from scralign_service.learning.cascade.stage_samples import LESSON_SIZE, StageSamples
+from scralign_service.learning.cascade.stage_samples import CHUNK_SIZE, StageSamples
 from scralign_service.learning.export.model_file import Model
 from scralign_service.learning.network.descent import descend
 from scralign_service.learning.network.layers import Network
@@ -32,14 +32,14 @@ def train_stage(
     samples = training_data.sample_count(settings.stages[len(model.stages) - 1].effort)
 
     if settings.regressor == "dense":
-        count = math.ceil(samples * RIDGE_SAMPLE_SHARE / LESSON_SIZE)
+        count = math.ceil(samples * RIDGE_SAMPLE_SHARE / CHUNK_SIZE)
         chunks = prefetched(generator.make, count, rng)
         block, error = fit_ridge(
             layout.wiring.final, chunks, count, generator.validation, generator.unit, step
         )
         return [block], error
 
-    count = math.ceil(samples / LESSON_SIZE)
+    count = math.ceil(samples / CHUNK_SIZE)
     typical = generator.make(rng).activations
     dropout = 0 if settings.linear else _DROPOUT
     network = Network(layout.wiring, typical, rng, linear=settings.linear, dropout=dropout)

@@ -1,4 +1,4 @@
-"""What a detector's tier is taught: whether a window holds a face, and how its box is off."""
+"""What a detector's tier learns: whether a window holds a face, and how its box is off."""
 
 import math
 from dataclasses import dataclass
@@ -13,12 +13,17 @@ from scralign_service.learning.samples.negatives import Negatives
 from scralign_service.learning.samples.training_data import TrainingData
 from scralign_service.learning.shapes import fit_similarity
 
-_FACES, _WINDOWS_ON_A_FACE, _WINDOWS_ON_A_PART = 192, 6, 1
+_FACES, _WINDOWS_ON_A_FACE = 384, 3
+_FACES_FOR_PARTS, _WINDOWS_ON_PARTS = 32, 6
 _SCENES, _WINDOWS_ON_A_SCENE = 128, 16
-LESSON_SIZE = _FACES * (_WINDOWS_ON_A_FACE + _WINDOWS_ON_A_PART) + _SCENES * _WINDOWS_ON_A_SCENE
+CHUNK_SIZE = (
+    _FACES * _WINDOWS_ON_A_FACE
+    + _FACES_FOR_PARTS * _WINDOWS_ON_PARTS
+    + _SCENES * _WINDOWS_ON_A_SCENE
+)
 # A little past the worst that a scan's nearest window can be off: in box sides, and in log scale.
 _SHIFT, _ZOOM = 0.08, 0.2
-_ROLL = math.radians(10)
+_ROLL, _FAR_ROLLED_SHARE = math.radians(10), 0.35
 BOX_UNIT = 0.1
 
 
@@ -44,7 +49,9 @@ class Windows:
 
 @dataclass(frozen=True)
 class WindowSamples:
-    training_data: TrainingData
+    data: TrainingData
+    small: TrainingData
+    """The same faces at the window's resolution, which is too low for their parts."""
     mean_shape: Shapes
     window: Sampler
     """Of a model whose one stage has the tier's probes."""
@@ -53,18 +60,22 @@ class WindowSamples:
     corrects_box: bool
 
     def make(self, rng: Random) -> Windows:
-        return self._windows(
-            self.training_data.draw(_FACES, rng), self.training_data.negatives, rng
-        )
+        crops, large = self.small.draw(_FACES, rng), self.data.draw(_FACES_FOR_PARTS, rng)
+        return self._windows(crops, large, self.data.negatives, rng)
 
     def validation(self, rng: Random) -> Windows:
-        crops = self.training_data.validation.spaced(_FACES)
-        return self._windows(crops, self.training_data.held_out_negatives, rng)
+        crops, large = map(self.data.validation.spaced, (_FACES, _FACES_FOR_PARTS))
+        return self._windows(crops, large, self.data.held_out_negatives, rng)
 
-    def _windows(self, crops: Crops, negatives: Negatives, rng: Random) -> Windows:
+    def _windows(self, crops: Crops, large: Crops, negatives: Negatives, rng: Random) -> Windows:
         size = (len(crops), _WINDOWS_ON_A_FACE)
         turn, centre = fit_similarity(self.mean_shape, crops.shapes)
-        roll = np.angle(crops.poses[:, :1]) + rng.normal(0, _ROLL, size)
+        roll = rng.normal(0, _ROLL, size)
+        if far := math.radians(self.data.settings.detector_roll):
+            roll = np.where(
+                rng.random(size) < _FAR_ROLLED_SHARE, rng.uniform(-far, far, size), roll
+            )
+        roll += np.angle(crops.poses[:, :1])
         sides = np.abs(turn) * np.exp(rng.uniform(-_ZOOM, _ZOOM, size) + 1j * roll)
         shifts = rng.uniform(-_SHIFT, _SHIFT, size) + 1j * rng.uniform(-_SHIFT, _SHIFT, size)
         on_faces = np.stack([sides, centre - sides * shifts], -1).astype(np.complex64)
@@ -73,12 +84,15 @@ class WindowSamples:
         )
 
         scenes = negatives.draw(_SCENES, rng)
-        looks = (
+        groups = (
             (crops.images, on_faces),
-            (crops.images, part_starts(crops.poses, _WINDOWS_ON_A_PART, rng)),
+            (
+                large.images,
+                part_starts(large.images, large.poses, _WINDOWS_ON_PARTS, self.scanner, rng),
+            ),
             (scenes, negatives.windows(scenes, _WINDOWS_ON_A_SCENE, self.scanner, rng)),
         )
-        activations = activation_rows(self.window.run(images, poses) for images, poses in looks)
+        activations = activation_rows(self.window.run(images, poses) for images, poses in groups)
         is_face = np.arange(len(activations))[:, None] < len(corrections)
         corrections = np.pad(
             corrections / BOX_UNIT, ((0, len(activations) - len(corrections)), (0, 0))

@@ -24,7 +24,7 @@ from scralign_service.learning.progress import CurvePoint, Step
 
 _SUFFIX = ".checkpoint"
 _HASH_SIZE = 32
-_BYTES_BETWEEN_PULSES = 2**25
+_BYTES_BETWEEN_CHECKS = 2**25
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class StepResult:
     figures: list[float]
     """A stage's validation error, or the thresholds of a detector's tiers."""
     painted: list[Floats] = field(default_factory=list)
-    """For each negatives, the unlabelled faces that the detector found in it."""
+    """The unlabelled faces that the detector found in the negatives, and in the held-out ones."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def fingerprint(description: str, arrays: Iterable[NDArray[Any]], step: Step) ->
     digest = hashlib.sha256(f"{scralign.__version__} {description}".encode())
     for array in arrays:
         digest.update(str(array.shape).encode())
-        for part in np.array_split(array, 1 + array.nbytes // _BYTES_BETWEEN_PULSES):
+        for part in np.array_split(array, 1 + array.nbytes // _BYTES_BETWEEN_CHECKS):
             digest.update(part.tobytes())
             step.check_cancelled()
     return digest.digest()

@@ -3,28 +3,38 @@
 import json
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any, Self
 
 import numpy as np
 
 from scralign import _runtime
+from scralign._runtime import PANEL_WIDTH
 from scralign_service.learning.arrays import Bytes, Shapes
-from scralign_service.learning.cascade.layout import PANEL_WIDTH, StageLayout, Wiring
+from scralign_service.learning.cascade.layout import StageLayout, Wiring
 from scralign_service.learning.network.quantisation import QuantisedBlock
 
-FORMAT_VERSION = 1
-_ALIGNMENT = 64
+_INT8_WEIGHTS = 0
 _FEATURES = {"gradient": 0, "sift": 1, "basift": 2}
+
+
+class Head(IntEnum):
+    CONFIDENCE = 0
+    EXPECTED_ERRORS = 1
+    PRESENCE = 2
+    DEPTHS = 3
+    VISIBILITY = 4
+    MEASURES = 5
 
 
 @dataclass(frozen=True)
 class Stage:
     layout: StageLayout
     blocks: Sequence[QuantisedBlock] = ()
-    quality: int = 0
-    """Where the confidence and expected errors start in the results, if the stage has them."""
+    heads: Mapping[Head, int] = field(default_factory=dict)
+    """Where each starts in the results."""
 
     @property
     def activation_count(self) -> int:
@@ -53,6 +63,7 @@ class Detector:
     stride: int
     tiers: Sequence[Tier] = ()
     threshold: float = 0
+    least_presence: float = 0
 
 
 @dataclass(frozen=True)
@@ -63,28 +74,39 @@ class Model:
     stages: Sequence[Stage] = ()
     detector: Detector | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    scheme_section: bytes | None = None
 
     def followed_by(self, stage: Stage) -> Self:
         return replace(self, stages=[*self.stages, stage])
 
+    def with_heads(self, blocks: Sequence[QuantisedBlock], offsets: Mapping[Head, int]) -> Self:
+        """On its last stage. `offsets` count from the first result of these blocks."""
+        *earlier, last = self.stages
+        heads = {**last.heads, **{head: last.result_count + offsets[head] for head in offsets}}
+        return replace(self, stages=[*earlier, Stage(last.layout, [*last.blocks, *blocks], heads)])
+
     def to_bytes(self) -> bytes:
+        """In the earliest format that holds it, so that the most devices can run it."""
+        version = 1 if max(self.stages[-1].heads, default=0) <= Head.EXPECTED_ERRORS else 2
         cascade = struct.pack("<2i", _FEATURES[self.feature], len(self.mean_shape))
         sections = [(b"CASC", cascade + self.mean_shape.astype("<c8").tobytes())]
+        if self.scheme_section:
+            sections.append((b"SCHM", self.scheme_section))
         if self.sign_table is not None:
             sections.append((b"SIGN", self.sign_table.tobytes()))
-        sections += [(b"STAG", _stage_section(stage)) for stage in self.stages]
+        sections += [(b"STAG", _stage_section(stage, version)) for stage in self.stages]
         if self.detector:
-            sections.append((b"DETC", _detector_section(self.detector)))
-        sections.append((b"KNOW", _runtime.answer_to_pattern(container(sections))))
+            sections.append((b"DETC", _detector_section(self.detector, version)))
+        sections.append((b"KNOW", _runtime.answer_to_pattern(container(sections, version))))
         sections.append((b"META", json.dumps(self.metadata, separators=(",", ":")).encode()))
-        return container(sections)
+        return container(sections, version)
 
 
 def _aligned(data: bytes) -> bytes:
-    return data + bytes(-len(data) % _ALIGNMENT)
+    return data + bytes(-len(data) % _runtime.ALIGNMENT)
 
 
-def container(sections: list[tuple[bytes, bytes]]) -> bytes:
+def container(sections: list[tuple[bytes, bytes]], version: int = 1) -> bytes:
     header_size = 16
     table = struct.pack("<i", len(sections))
     offset = start = len(_aligned(bytes(header_size + 4 + 12 * len(sections))))
@@ -94,24 +116,27 @@ def container(sections: list[tuple[bytes, bytes]]) -> bytes:
     body = table.ljust(start - header_size, b"\0") + b"".join(
         _aligned(data) for _, data in sections
     )
-    return struct.pack("<4s3I", b"SCRM", FORMAT_VERSION, offset, zlib.crc32(body)) + body
+    return struct.pack("<4s3I", b"SCRM", version, offset, zlib.crc32(body)) + body
 
 
-def _stage_section(stage: Stage) -> bytes:
+def _stage_section(stage: Stage, version: int) -> bytes:
     layout, view = stage.layout, stage.layout.view
     head = struct.pack("<i", layout.reuses_canvas)
     if not layout.reuses_canvas:
         head += struct.pack(
             "<2i3f", view.width, view.height, view.box_pixels, view.origin.real, view.origin.imag
         )
-    head += struct.pack(
-        "<2ifi", len(layout.probes), layout.shape_code.start, layout.shape_gain, stage.quality
-    )
+    head += struct.pack("<2if", len(layout.probes), layout.shape_code.start, layout.shape_gain)
+    if version == 1:
+        head += struct.pack("<i", stage.heads.get(Head.CONFIDENCE, 0))
+    else:
+        head += struct.pack("<i", len(stage.heads))
+        head += b"".join(struct.pack("<2i", *each) for each in stage.heads.items())
     head += np.array(layout.probes, "<i4").tobytes()
-    return _with_network(head, stage.activation_count, stage.result_count, stage.blocks)
+    return _with_network(head, stage.activation_count, stage.result_count, stage.blocks, version)
 
 
-def _detector_section(detector: Detector) -> bytes:
+def _detector_section(detector: Detector, version: int) -> bytes:
     data = struct.pack(
         "<fifi", detector.box_pixels, detector.stride, detector.threshold, len(detector.tiers)
     )
@@ -121,18 +146,24 @@ def _detector_section(detector: Detector) -> bytes:
             + tier.probes.astype("<c8").tobytes()
         )
         data = _with_network(
-            data, tier.wiring.activation_count, tier.wiring.final.outputs.stop, tier.blocks
+            data, tier.wiring.activation_count, tier.wiring.final.outputs.stop, tier.blocks, version
         )
-    return data
+    return data + struct.pack("<f", detector.least_presence)
 
 
 def _with_network(
-    head: bytes, activation_count: int, result_count: int, blocks: Sequence[QuantisedBlock]
+    head: bytes,
+    activation_count: int,
+    result_count: int,
+    blocks: Sequence[QuantisedBlock],
+    version: int,
 ) -> bytes:
     head += struct.pack("<3i", activation_count, result_count, len(blocks))
     for each in blocks:
         block = each.block
         inputs, outputs = block.shape
+        if version > 1:
+            head += struct.pack("<i", _INT8_WEIGHTS)
         head += struct.pack(
             "<5i", each.is_final, block.inputs.start, inputs, block.outputs.start, outputs
         )

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from scralign._runtime import MAX_ACTIVATION
 from scralign_service.learning.arrays import Bytes, Floats, Random
 from scralign_service.learning.cascade.layout import Block, Wiring
-from scralign_service.learning.network.quantisation import MAX_ACTIVATION, QuantisedBlock, quantise
+from scralign_service.learning.network.quantisation import QuantisedBlock, quantise
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ class Network:
         self._biases = [(self.parameters[a:b], self.gradient[a:b]) for a, b in pairwise(ends)]
         for dense in (dense for layer in self._layers[:-1] for dense in layer):
             dense.weights[:] = rng.normal(0, 0.5 / math.sqrt(len(dense.weights)), dense.block.shape)
-        self._tape = self._activation_gradient = np.empty((0, wiring.activation_count), np.float32)
+        self._values = self._activation_gradient = np.empty(
+            (0, wiring.activation_count), np.float32
+        )
 
     def by_block(self, flat: Floats) -> list[Floats]:
         """Views of each block's weights in an array that is laid out like `parameters`."""
@@ -58,46 +61,46 @@ class Network:
 
     def block_inputs(self, activations: Bytes) -> list[Floats]:
         self.forward(activations)
-        return [self._tape[:, block.inputs] for block in self._wiring.blocks]
+        return [self._values[:, block.inputs] for block in self._wiring.blocks]
 
     def forward(self, activations: Bytes, *, training: bool = False) -> Floats:
-        if len(self._tape) != len(activations):
-            self._tape = np.zeros((len(activations), self._wiring.activation_count), np.float32)
-            self._activation_gradient = np.zeros(self._tape.shape, np.float32)
-        tape = self._tape
+        if len(self._values) != len(activations):
+            self._values = np.zeros((len(activations), self._wiring.activation_count), np.float32)
+            self._activation_gradient = np.zeros(self._values.shape, np.float32)
+        values = self._values
         for span in self._wiring.given:
-            tape[:, span] = activations[:, span]
-            tape[:, span] -= self._mean[span]
-            tape[:, span] *= 1 / self._unit[span.start]
+            values[:, span] = activations[:, span]
+            values[:, span] -= self._mean[span]
+            values[:, span] *= 1 / self._unit[span.start]
         self._kept: Floats | None = None
         for index, layer in enumerate(self._layers[:-1]):
             for dense in layer:
                 np.matmul(
-                    tape[:, dense.block.inputs], dense.weights, out=tape[:, dense.block.outputs]
+                    values[:, dense.block.inputs], dense.weights, out=values[:, dense.block.outputs]
                 )
-            outputs = tape[:, _span(self._wiring.hidden[index])]
+            outputs = values[:, _span(self._wiring.hidden[index])]
             outputs += self._biases[index][0]
             if not self._linear:
                 np.maximum(outputs, 0, out=outputs)
             if index == 0 and training and self._dropout:
                 # Whole descriptors drop out, as when a landmark is hidden.
-                kept = self._rng.random((len(tape), len(layer)), np.float32) >= self._dropout
+                kept = self._rng.random((len(values), len(layer)), np.float32) >= self._dropout
                 self._kept = np.repeat(
                     kept / np.float32(1 - self._dropout), layer[0].block.shape[1], 1
                 )
                 outputs *= self._kept
         final = self._layers[-1][0]
-        return np.asarray(tape[:, final.block.inputs] @ final.weights + self._biases[-1][0])
+        return np.asarray(values[:, final.block.inputs] @ final.weights + self._biases[-1][0])
 
     def backward(self, result_gradient: Floats) -> None:
         """Fills `gradient` for the batch that `forward` saw last."""
-        tape, flow = self._tape, self._activation_gradient
+        values, flow = self._values, self._activation_gradient
         first_hidden = self._wiring.given[0].stop
         flow[:, first_hidden:] = 0
 
         def pass_back(dense: _Dense, incoming: Floats) -> None:
             inputs = dense.block.inputs
-            np.matmul(tape[:, inputs].T, incoming, out=dense.gradient)
+            np.matmul(values[:, inputs].T, incoming, out=dense.gradient)
             if inputs.stop > first_hidden:
                 flow[:, inputs] += incoming @ dense.weights.T
 
@@ -106,7 +109,7 @@ class Network:
         for index in reversed(range(len(self._wiring.hidden))):
             span = _span(self._wiring.hidden[index])
             if not self._linear:
-                flow[:, span] *= tape[:, span] > 0
+                flow[:, span] *= values[:, span] > 0
             if index == 0 and self._kept is not None:
                 flow[:, span] *= self._kept
             flow[:, span].sum(0, out=self._biases[index][1])
@@ -124,13 +127,13 @@ class Network:
         # A float activation is (byte - zero) * step.
         zero, step = self._mean.copy(), 1 / self._unit
         for span in map(_span, self._wiring.hidden):
-            low, high = self._tape[:, span].min(0), self._tape[:, span].max(0)
+            low, high = self._values[:, span].min(0), self._values[:, span].max(0)
             low = 1.1 * np.minimum(low, 0)
             # A unit that is nearly silent here may not be on other faces.
             high = 1.1 * np.maximum(high, 0.3 * np.median(high) + 0.01)
             step[span] = (high - low) / MAX_ACTIVATION
             zero[span] = -low / step[span]
-        mean_bytes = self._tape.mean(0) / step + zero
+        mean_bytes = self._values.mean(0) / step + zero
 
         blocks = []
         for layer, (layer_biases, _) in zip(self._layers, self._biases, strict=True):

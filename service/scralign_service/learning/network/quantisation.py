@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 from scralign_service.learning.arrays import Floats
 from scralign_service.learning.cascade.layout import Block
 
-MAX_ACTIVATION = 127
-
 
 @dataclass(frozen=True)
 class QuantisedBlock:
-    """outputs = (tape[block.inputs] @ weights) * scales + biases"""
+    """outputs = (activations[block.inputs] @ weights) * scales + biases"""
 
     block: Block
     is_final: bool
@@ -25,7 +23,7 @@ class QuantisedBlock:
 def quantise(
     block: Block, weights: Floats, biases: Floats, mean_inputs: Floats, *, is_final: bool
 ) -> QuantisedBlock:
-    """`weights` and `biases` map tape bytes to tape bytes or results."""
+    """`weights` and `biases` map activations, as bytes, to activations or results."""
     scales = np.maximum(np.abs(weights).max(0), 1e-20) / 127
     integers = np.rint(weights / scales)
     # Inputs are never negative, so rounding errors would add up to an offset.

@@ -1,9 +1,9 @@
-"""The data set in memory: each face cut out, upright, at one size."""
+"""Each face cut out, upright, at one size."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Generic, Self, TypeVar
 
 import cv2
 import numpy as np
@@ -19,17 +19,20 @@ from scralign_service.learning.arrays import (
 )
 from scralign_service.learning.progress import Step
 from scralign_service.learning.samples.faces import Faces
+from scralign_service.learning.samples.image_file import ImageFile
 from scralign_service.learning.shapes import bounds, box_poses, fit_similarity
 
 # Box sides of surroundings beyond the mean shape, for the first stage and for perturbed starts.
 _CONTEXT = 0.55
-_MAX_BYTES = 1_500_000_000
 _CUBIC_REACH = 4
 
 
+_Images = TypeVar("_Images", Bytes, ImageFile)
+
+
 @dataclass(frozen=True)
-class Crops:
-    images: Bytes
+class _CropSet(Generic[_Images]):
+    images: _Images
     """(N, side, side), grey."""
     shapes: Shapes
     """(N, P), in crop pixels. Missing points are estimated."""
@@ -39,49 +42,68 @@ class Crops:
     """(N, 2): each box's top edge as a vector, and its centre, in crop pixels."""
     box_pixels: float
     """The side of a typical box in a crop."""
+    depths: Floats
+    """(N, P), in crop pixels; NaN where the labels have none."""
+    visible: Floats
+    """(N, P): 1 or 0; NaN where the labels do not say."""
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def select(self, rows: Indices) -> "Crops":
+        return Crops(
+            self.images[rows],
+            self.shapes[rows],
+            self.labelled[rows],
+            self.poses[rows],
+            self.box_pixels,
+            self.depths[rows],
+            self.visible[rows],
+        )
+
+    def spaced(self, count: int) -> "Crops":
+        return self.select(spaced_rows(count, len(self)))
+
+
+@dataclass(frozen=True)
+class Crops(_CropSet[Bytes]):
+    images: Bytes
 
     @property
     def side(self) -> int:
         return int(self.images.shape[1])
 
-    def select(self, rows: Indices) -> Self:
-        return replace(
-            self,
-            images=self.images[rows],
-            shapes=self.shapes[rows],
-            labelled=self.labelled[rows],
-            poses=self.poses[rows],
-        )
-
-    def spaced(self, count: int) -> Self:
-        return self.select(spaced_rows(count, len(self)))
-
     def mean_over_points(self, values: Floats) -> Floats:
         """(N, S, P) to (N, S), leaving out the missing points."""
         return np.asarray(values.mean(-1, where=self.labelled[:, None]))
+
+
+@dataclass(frozen=True)
+class StoredCrops(_CropSet[ImageFile]):
+    images: ImageFile
+
+    @property
+    def side(self) -> int:
+        return self.images.side
 
     def shrunk(self, box_pixels: float, step: Step) -> Self:
         """At no more than about this resolution."""
         side = round(self.side * box_pixels / self.box_pixels)
         if side > 0.75 * self.side:
             return self
-        factor = side / self.side
-        images = np.empty((len(self), side, side), np.uint8)
-        for index, (image, out) in enumerate(zip(self.images, images, strict=True)):
-            cv2.resize(image, (side, side), out, interpolation=cv2.INTER_AREA)
+        factor, images = side / self.side, ImageFile(side, self.images.folder)
+        for index, image in enumerate(self.images):
+            images.append(np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)))
             if index % 256 == 0:
                 step.check_cancelled()
         nudge = (factor - 1) * (0.5 + 0.5j)
-        poses = self.poses * factor + np.array([0, nudge], np.complex64)
         return replace(
             self,
             images=images,
             shapes=self.shapes * factor + nudge,
-            poses=poses,
+            poses=self.poses * factor + np.array([0, nudge], np.complex64),
             box_pixels=self.box_pixels * factor,
+            depths=self.depths * factor,
         )
 
 
@@ -111,20 +133,27 @@ def _shrunk_around(
 
 
 def load_crops(
-    faces: Faces, mean: Shapes, box_pixels: float, on_progress: Callable[[float], None]
-) -> Crops:
-    """Very large data sets get a lower resolution than asked for, so that memory stays bounded."""
+    faces: Faces,
+    mean: Shapes,
+    box_pixels: float,
+    scratch: Path | None,
+    on_progress: Callable[[float], None],
+) -> StoredCrops:
     shapes, poses = faces.shapes, box_poses(faces.boxes)
     centre, size = bounds(mean)
     extent = max(size.real, size.imag) + 2 * _CONTEXT
-    side = min(round(extent * box_pixels), math.isqrt(_MAX_BYTES // len(faces)))
+    side = round(extent * box_pixels)
     box_pixels = side / extent
     turns, shifts = fit_similarity(mean, shapes)
     steps = turns / box_pixels
     origins = shifts + turns * centre - steps * (side - 1) * (0.5 + 0.5j)
-    images = np.empty((len(faces), side, side), np.uint8)
+    images, image = ImageFile(side, scratch), np.empty((side, side), np.uint8)
     for index, photo in enumerate(faces.images()):
-        cut(photo, complex(steps[index, 0]), complex(origins[index, 0]), images[index])
+        cut(photo, complex(steps[index, 0]), complex(origins[index, 0]), image)
+        images.append(image)
         on_progress((index + 1) / len(faces))
     crop_poses = np.hstack([poses[:, :1], poses[:, 1:] - origins]) / steps
-    return Crops(images, (shapes - origins) / steps, faces.labelled, crop_poses, box_pixels)
+    shapes, depths = (shapes - origins) / steps, faces.depths / np.abs(steps)
+    return StoredCrops(
+        images, shapes, faces.labelled, crop_poses, box_pixels, depths, faces.visible
+    )

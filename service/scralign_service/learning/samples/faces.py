@@ -1,7 +1,7 @@
 """A data set's annotations as arrays, checked for what training and evaluation rely on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from scralign_service.learning.arrays import (
 )
 from scralign_service.learning.data import Dataset, Sample
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.metrics import normalised_errors, normalising_lengths
+from scralign_service.learning.metrics import normalised_errors, normalising_lengths, with_depths
 from scralign_service.learning.samples.completion import complete
 from scralign_service.learning.shapes import corners
 
@@ -33,6 +33,10 @@ class Faces:
     """(N, 4): the bounds of all a face's points, even after a subset is taken."""
     boxes: Floats
     """(N, 4). Where the data has none, the extent."""
+    depths: Floats
+    """(N, P), with a mean of 0 on each face; NaN where the labels have none."""
+    visible: Floats
+    """(N, P): 1 or 0; NaN where the labels do not say."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -47,7 +51,13 @@ class Faces:
         boxes = np.array([each.box or extent for each, extent in given], np.float32)
         is_flat = (boxes[:, 2:] - boxes[:, :2]).min(1) <= 1
         _refuse(samples, is_flat, "its box, or without one its points, span a pixel or less")
-        return cls(samples, shapes, labelled, extents, boxes)
+        depths, visible = np.full((2, *labelled.shape), np.nan, np.float32)
+        for row, each in enumerate(samples):
+            if each.depths is not None and not np.isnan(each.depths).all():
+                depths[row] = each.depths - np.nanmean(each.depths)
+            if each.hidden is not None:
+                visible[row] = np.where(each.hidden | labelled[row], ~each.hidden, np.nan)
+        return cls(samples, shapes, labelled, extents, boxes, depths, visible)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -71,9 +81,7 @@ class Faces:
 
     def select(self, rows: Indices | Flags) -> Self:
         samples = [self.samples[row] for row in np.arange(len(self))[rows]]
-        return type(self)(
-            samples, self.shapes[rows], self.labelled[rows], self.extents[rows], self.boxes[rows]
-        )
+        return type(self)(samples, *(getattr(self, each.name)[rows] for each in fields(self)[1:]))
 
     def having(self, points: Sequence[int] | None = None) -> Flags:
         """Which faces have at least one of these points labelled."""
@@ -82,19 +90,22 @@ class Faces:
     def with_points(self, points: Sequence[int] | None) -> Self:
         if points is None:
             return self
-        return replace(self, shapes=self.shapes[:, points], labelled=self.labelled[:, points])
+        names = ("shapes", "labelled", "depths", "visible")
+        return replace(self, **{name: getattr(self, name)[:, points] for name in names})
 
     def errors(self, predicted: Floats, normaliser: tuple[int, int] | None) -> Floats:
-        return normalised_errors(predicted, self.labels, normaliser, as_points(self.shapes))
+        completed = with_depths(as_points(self.shapes), self.depths, normaliser)
+        return normalised_errors(predicted, self.labels, normaliser, completed)
 
     def check_normaliser(self, normaliser: tuple[int, int] | None) -> None:
         for point in normaliser or ():
             if np.isnan(self.shapes[0, point]):
                 raise DataError(
                     f"errors are measured against the model's point {point} (counting from 0),"
-                    " which is missing or hidden in every face"
+                    " which is missing in every face"
                 )
-        lengths = normalising_lengths(as_points(self.shapes), normaliser)
+        points = with_depths(as_points(self.shapes), self.depths, normaliser)
+        lengths = normalising_lengths(points, normaliser)
         _refuse(self.samples, lengths < 1, "the points that errors are measured against coincide")
 
 

@@ -1,4 +1,4 @@
-"""Reads a task's photos, one at a time, into the crops and negatives that training holds."""
+"""Reads a task's photos, one at a time, into the crops and negatives that training draws on."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from scralign_service.learning.samples.training_data import OVERSAMPLING, Traini
 from scralign_service.learning.schedule import reading_seconds
 from scralign_service.learning.task import Task
 
-_HELD_OUT_BACKGROUNDS = 0.15
+_HELD_OUT_BACKGROUNDS, _MAX_HELD_OUT_BACKGROUNDS = 0.15, 1000
 # The report is on all the held-out faces; this many guide the training.
 _MAX_HELD_OUT_CROPS = 600
 
@@ -25,7 +25,7 @@ class Loading:
         self._task, self._rng, count = task, rng, len(task.validation)
         self._held_out = task.validation.select(spaced_rows(min(count, _MAX_HELD_OUT_CROPS), count))
         shuffled = [backgrounds[index] for index in rng.permutation(len(backgrounds))]
-        held_out = int(_HELD_OUT_BACKGROUNDS * len(shuffled))
+        held_out = min(int(_HELD_OUT_BACKGROUNDS * len(shuffled)), _MAX_HELD_OUT_BACKGROUNDS)
         self._sources = (
             NegativeSource.chosen(task.training, shuffled[held_out:], rng),
             NegativeSource.chosen(task.validation, shuffled[:held_out], rng),
@@ -36,16 +36,20 @@ class Loading:
         ]
         self.seconds = sum(self._seconds)
 
-    def training_data(self, layouts: Sequence[StageLayout], step: Step) -> TrainingData:
+    def training_data(
+        self, layouts: Sequence[StageLayout], scratch: Path | None, step: Step
+    ) -> TrainingData:
         task, parts = self._task, step.parts(self._seconds)
         box_pixels = OVERSAMPLING * max(layout.view.box_pixels for layout in layouts)
         order = task.scheme.mirror_order(len(task.mean_shape))
+        held_out = load_crops(self._held_out, task.mean_shape, box_pixels, scratch, parts[1])
         return TrainingData(
-            load_crops(task.training, task.mean_shape, box_pixels, parts[0]),
-            load_crops(self._held_out, task.mean_shape, box_pixels, parts[1]),
-            load_negatives(self._sources[0], self._rng, parts[2]),
-            load_negatives(self._sources[1], self._rng, parts[3]),
+            load_crops(task.training, task.mean_shape, box_pixels, scratch, parts[0]),
+            held_out.spaced(len(held_out)),
+            load_negatives(self._sources[0], self._rng, scratch, parts[2]),
+            load_negatives(self._sources[1], self._rng, scratch, parts[3]),
             task.scheme,
             task.settings,
             None if order is None else Mirror(order),
+            task.attributes,
         )

@@ -1,8 +1,8 @@
 """Pieces of photos with no face in them: what the detector and the confidence learn to reject."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -16,34 +16,36 @@ from scralign_service.learning.data import Sample
 from scralign_service.learning.data.dataset import read_annotated_image
 from scralign_service.learning.samples.crops import cut
 from scralign_service.learning.samples.faces import Faces
+from scralign_service.learning.samples.image_file import ImageFile
 
 SIDE = 160
 SMALLEST_BOX = 24
-_PIECES_OF_A_BACKGROUND, _MAX_BACKGROUNDS = 8, 512
-_PIECES_OF_AN_OWN_PHOTO, _MAX_OWN_PHOTOS = 2, 768
+# A few photos are cut into many pieces each, and many photos into a few.
+_PIECES_OF_A_BACKGROUND, _ENOUGH_PIECES = (3, 8), 60_000
+_PIECES_OF_AN_OWN_PHOTO, _FEWEST_OWN_PHOTOS, _OWN_SHARE = 2, 768, 0.05
 
 
 @dataclass(frozen=True)
 class Negatives:
-    images: Bytes
-    """(N, SIDE, SIDE): pieces of the data set's own photos, labelled faces painted out; then
-    pieces of background photos."""
+    images: ImageFile
+    """Pieces of the data set's own photos, labelled faces painted out; then of backgrounds."""
     own_count: int
-
-    @property
-    def backgrounds(self) -> Bytes:
-        return self.images[self.own_count :]
+    painted: Mapping[int, Sequence[Floats]] = field(default_factory=dict)
 
     def without(self, faces: Floats) -> Self:
         """With these painted out. Each row is an image's index, then left, top, right, bottom."""
-        images = self.images.copy()
+        painted = defaultdict(list)
         for face in faces:
-            _paint_out(images[int(face[0])], face[1:])
-        return replace(self, images=images)
+            painted[int(face[0])].append(face[1:])
+        return replace(self, painted=dict(painted))
 
     def draw(self, count: int, rng: Random) -> Bytes:
         """Half of them mirrored, and a quarter on their side."""
-        scenes = self.images[rng.integers(len(self.images), size=count)]
+        rows = rng.integers(len(self.images), size=count)
+        scenes = self.images[rows]
+        for row, scene in zip(rows.tolist(), scenes, strict=True):
+            for box in self.painted.get(row, ()):
+                _paint_out(scene, box)
         for index, scene in enumerate(scenes):
             if index % 8 < 2:
                 cv2.transpose(scene, scene)
@@ -88,15 +90,16 @@ class NegativeSource:
 
     @classmethod
     def chosen(cls, faces: Faces, backgrounds: Sequence[Path], rng: Random) -> Self:
-        """No more photos than a negatives has room for. `backgrounds` are in a random order."""
         by_image = defaultdict(list)
         for row, sample in enumerate(faces.samples):
             by_image[sample.image].append(row)
         rows = list(by_image.values())
         # In order, since going back in a video decodes it from its start.
-        taken = np.sort(rng.permutation(len(rows))[:_MAX_OWN_PHOTOS])
+        taken = np.sort(
+            rng.permutation(len(rows))[: max(_FEWEST_OWN_PHOTOS, round(_OWN_SHARE * len(rows)))]
+        )
         photos = [faces.select(np.array(rows[index])) for index in taken]
-        return cls(photos, backgrounds[:_MAX_BACKGROUNDS])
+        return cls(photos, backgrounds)
 
     @property
     def samples(self) -> list[Sample]:
@@ -104,19 +107,20 @@ class NegativeSource:
 
 
 def load_negatives(
-    source: NegativeSource, rng: Random, on_progress: Callable[[float], None]
+    source: NegativeSource, rng: Random, scratch: Path | None, on_progress: Callable[[float], None]
 ) -> Negatives:
     photos = chain(
         map(_without_faces, source.photos),
         (read_annotated_image(path, "backgrounds", grey=True) for path in source.backgrounds),
     )
     own_counts = [_PIECES_OF_AN_OWN_PHOTO] * len(source.photos)
-    counts = own_counts + [_PIECES_OF_A_BACKGROUND] * len(source.backgrounds)
-    pieces = np.empty((sum(counts), SIDE, SIDE), np.uint8)
-    places = np.split(pieces, np.cumsum(counts)[:-1])
-    for number, (photo, outs) in enumerate(zip(photos, places, strict=True), 1):
-        for out in outs:
-            _cut_piece(photo, out, rng)
+    each = int(np.clip(_ENOUGH_PIECES // max(1, len(source.backgrounds)), *_PIECES_OF_A_BACKGROUND))
+    counts = own_counts + [each] * len(source.backgrounds)
+    pieces, piece = ImageFile(SIDE, scratch), np.empty((SIDE, SIDE), np.uint8)
+    for number, (photo, count) in enumerate(zip(photos, counts, strict=True), 1):
+        for _ in range(count):
+            _cut_piece(photo, piece, rng)
+            pieces.append(piece)
         on_progress(number / len(counts))
     return Negatives(pieces, sum(own_counts))
 

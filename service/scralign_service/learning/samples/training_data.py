@@ -9,38 +9,45 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from scralign_service.learning.arrays import Floats, Random, Shapes, as_points
+from scralign_service.learning.arrays import Floats, Random, as_points
 from scralign_service.learning.augment.appearance import vary_appearance
 from scralign_service.learning.augment.deformation import Deformer
 from scralign_service.learning.augment.mirroring import Mirror
 from scralign_service.learning.augment.sampling import Sampler
-from scralign_service.learning.export.model_file import Model
-from scralign_service.learning.metrics import normalising_lengths
+from scralign_service.learning.export.model_file import Head, Model
+from scralign_service.learning.metrics import normalising_lengths, with_depths
 from scralign_service.learning.progress import Step
-from scralign_service.learning.samples.crops import Crops
+from scralign_service.learning.samples.crops import Crops, StoredCrops
 from scralign_service.learning.samples.negatives import Negatives
 from scralign_service.learning.scheme import Scheme
 from scralign_service.learning.settings import Settings
 
 # Crops are resampled twice before the runtime's warp, so they need pixels to spare.
 OVERSAMPLING = 1.3
+_FACES_FOR_A_LEAN = 2048
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    training: Crops
+    training: StoredCrops
     validation: Crops
     negatives: Negatives
     held_out_negatives: Negatives
     scheme: Scheme
     settings: Settings
     mirror: Mirror | None
+    attributes: Sequence[Head] = ()
 
     def after(self, model: Model) -> Self:
         """With what the stages before the model's last have revealed about the labels."""
         if self.mirror is None or len(model.stages) == 1:
             return self
-        return replace(self, mirror=self.mirror.corrected(self.training, Sampler(model)))
+        return replace(
+            self,
+            mirror=self.mirror.corrected(
+                self.training.spaced(min(len(self.training), _FACES_FOR_A_LEAN)), Sampler(model)
+            ),
+        )
 
     def without(self, unlabelled: Sequence[Floats]) -> Self:
         """With these faces painted out of the negatives, and out of the held-out negatives."""
@@ -52,10 +59,11 @@ class TrainingData:
 
     def arrays(self) -> Iterator[NDArray[Any]]:
         """All that was read from the data."""
+        yield from (self.training.images.digest, self.validation.images)
         for crops in (self.training, self.validation):
-            yield from (crops.images, crops.shapes, crops.labelled, crops.poses)
+            yield from (crops.shapes, crops.labelled, crops.poses, crops.depths, crops.visible)
         for negatives in (self.negatives, self.held_out_negatives):
-            yield from np.split(negatives.images, [negatives.own_count])
+            yield from (negatives.images.digest, np.array([negatives.own_count]))
 
     def sized_for(self, model: Model, step: Step) -> Self:
         """At no more resolution than the model looks at, which makes augmentation cheaper."""
@@ -71,20 +79,22 @@ class TrainingData:
 
     @cached_property
     def _deformer(self) -> Deformer:
-        return Deformer(self.training, self.settings.augmentation)
+        return Deformer(self.training, self.settings.augmentation * self.settings.warping)
 
-    def draw(self, count: int, rng: Random) -> Crops:
+    def draw(self, count: int, rng: Random, *, warped: bool = True) -> Crops:
         """Freshly augmented training faces."""
         rows = rng.choice(len(self.training), count, replace=count > len(self.training))
-        if self.settings.augmentation:
-            crops = self._deformer.deformed(rows, rng)
-            vary_appearance(crops, self.settings.augmentation, rng)
-        else:
-            crops = self.training.select(rows)
+        crops, strength = self.training.select(rows), self.settings.augmentation
+        if warped and strength and self.settings.warping:
+            crops = self._deformer.deformed(crops, rng)
+        if strength:
+            vary_appearance(crops, strength, rng)
         if self.mirror:
             self.mirror.flip(crops, np.arange(0, count, 2))
         return crops
 
-    def percent_per_pixel(self, shapes: Shapes) -> Floats:
+    def percent_per_pixel(self, crops: Crops) -> Floats:
         """(N, 1, 1): the error that one pixel of distance makes on each face."""
-        return 100 / normalising_lengths(as_points(shapes), self.scheme.normaliser)[:, None, None]
+        normaliser = self.scheme.normaliser
+        points = with_depths(as_points(crops.shapes), crops.depths, normaliser)
+        return 100 / normalising_lengths(points, normaliser)[:, None, None]
