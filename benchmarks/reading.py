@@ -14,41 +14,34 @@ import numpy as np
 
 from benchmarks.options import make_parser
 from benchmarks.report import Target, print_table, print_targets
-from scralign import Face
-from scralign._labels.annotation import LabelledImage, Points, bounds_of, span_of
-from scralign._labels.formats.coco import format_coco
-from scralign._labels.formats.imglab import format_imglab
+from scralign._labels.annotation import LabelledImage, Labels, Points, Shape, bounds_of, span_of
+from scralign._labels.formats import FORMATS
 from scralign._labels.formats.pts import format_pts
-from scralign._labels.formats.table import format_csv
 from scralign._labels.limits import MAX_TEXT_BYTES
-from scralign._media.image_header import read_header
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.face_scheme import FACE_68
 
 _MANY, _LARGE_SIZE = 20_000, (4000, 3000)
-_WRITERS: dict[str, Callable[[list[LabelledImage]], str]] = {
-    "xml": format_imglab,
-    "json": lambda images: format_coco(images, list(map(str, range(68)))),
-    "csv": lambda images: format_csv(images, 68),
-}
+_FORMATS = {"xml": "imglab", "json": "coco", "csv": "csv"}
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--formats", nargs="+", choices=["pts", *_WRITERS], default=["pts", "json"])
+    parser.add_argument("--formats", nargs="+", choices=["pts", *_FORMATS], default=["pts", "json"])
+    parser.add_argument("--faces", type=int, default=20_000, help="In the larger data sets.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        memory = _measure_growth(Path(scratch), options.formats)
+        memory = _measure_growth(Path(scratch), options.formats, options.faces)
         refusal = _measure_refusals(Path(scratch))
     _measure_outliers([each.points for each in read_dataset(options.data / "faces/train").samples])
     print_targets([memory, refusal])
 
 
-def _measure_growth(scratch: Path, formats: list[str]) -> Target:
+def _measure_growth(scratch: Path, formats: list[str], most: int) -> Target:
     """The number of faces and the size of a photo cost memory apart, so they are measured apart."""
-    cases = [(kind, count, False) for kind in formats for count in (_MANY // 10, _MANY)]
+    cases = [(kind, count, False) for kind in formats for count in (most // 10, most)]
     cases += [("pts", 20, True), ("pts", 200, True)]
     write_synthetic_faces(scratch / "drawn", 100, seed=0)
     rows = []
@@ -80,12 +73,15 @@ def _write(drawn: Path, folder: Path, kind: str, count: int, is_large: bool) -> 
         else:  # bytes after a JPEG's end make each file differ
             image.write_bytes(sample.image.read_bytes() + str(number).encode())
         points = sample.points * scale
-        face = Face(points, 1, bounds_of(points), points[:, 0])
-        images.append(LabelledImage(image.name, read_header(image), [face]))
+        depths = points[:, 0] - points[:, 0].mean()
+        shape = Shape(points=points, box=bounds_of(points), depths=depths, hidden=depths > 20)
+        size = _LARGE_SIZE if is_large else sample.size
+        images.append(LabelledImage(image.name, size, 1, [shape]))
         if kind == "pts":
             image.with_suffix(".pts").write_text(format_pts(points))
-    if kind != "pts":
-        (folder / f"labels.{kind}").write_text(_WRITERS[kind](images))
+    if kind != "pts" and (write := FORMATS[_FORMATS[kind]].write):
+        with (folder / f"labels.{kind}").open("w") as file:
+            file.writelines(write(Labels(images, tuple(map(str, range(68))), "face")))
 
 
 def _check(folder: Path, count: int) -> tuple[int, float]:

@@ -69,11 +69,12 @@ def test_the_command(faulty, drawn_folder, tmp_path):
     result = run_scralign("dataset", "check", faulty, "--json", cwd=tmp_path)
     report = json.loads(result.stdout)
     assert (result.returncode, report["faces"], len(report["problems"])) == (0, 35, len(FAULTS))
-    assert cv2.imread(tmp_path / report["sheet"]).shape == (1440, 1920, 3)
+    assert (report["sheet"], list(tmp_path.iterdir())) == (None, [])
 
     strict = run_scralign("dataset", "check", faulty, "--strict", cwd=tmp_path)
     assert (strict.returncode, strict.stderr.count("error")) == (1, 0)
     assert all(file in strict.stdout for file in FAULTS)
+    assert cv2.imread(tmp_path / "contact-sheet.jpg").shape == (1440, 1920, 3)
 
     photo = shutil.copy(drawn_folder / "face_00000.jpg", tmp_path)
     refused = run_scralign("dataset", "check", drawn_folder, "--sheet", photo)

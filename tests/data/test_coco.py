@@ -21,11 +21,12 @@ def folder_of(make_folder):
     return make
 
 
-def test_unlabelled_and_hidden_points_are_missing(folder_of):
+def test_a_hidden_point_keeps_its_place_and_an_unlabelled_one_has_none(folder_of):
     document = coco_document(FACES[:1])
     keypoints = document["annotations"][0]["keypoints"]
     keypoints[2], keypoints[8] = 0, 1  # CVAT keeps the coordinates of both
-    assert_points(folder_of(document), [[(NAN, NAN), SHAPE[1], (NAN, NAN), *SHAPE[3:]]])
+    assert_points(root := folder_of(document), [[(NAN, NAN), *SHAPE[1:]]])
+    assert read_dataset(root).samples[0].hidden.tolist() == [False, False, True, False, False]
 
 
 def test_a_file_with_no_flag_of_2_means_1_as_visible(folder_of):
@@ -135,7 +136,7 @@ def test_an_id_that_two_images_share_is_not_guessed(folder_of):
     [
         (coco(FACES)[:-9], "line 1: is not valid JSON"),
         ('{"keypoints": ' + "[" * 100_000, "nested too deeply"),
-        ('{"shapes": [{"points": [[1, 2]]}]}', "is not COCO keypoints JSON"),
+        ('{"shapes": [{"points": [[1, 2]]}]}', "is not COCO keypoints, labelme or Label Studio"),
         (coco(FACES, size=(640, 640)), "640x640, but a.jpg is 120x100"),
     ],
     ids=range(4),

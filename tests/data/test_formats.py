@@ -130,7 +130,7 @@ def test_the_same_face_in_two_formats_is_used_once(make_folder):
     files = IMAGES | {"a.xml": WRITERS["a.xml"](FACES), "a.pts": pts(SHAPE)}
     dataset = read_dataset(make_folder(files))
     assert (len(dataset.samples), dataset.skipped_faces) == (2, 1)
-    assert "a.pts: is the same face as a.xml, line 7" in problems_of(dataset)
+    assert "a.pts: is the same shape as a.xml, line 7" in problems_of(dataset)
 
 
 def test_a_corrected_copy_is_not_taken_for_the_same_labels(make_folder):
@@ -139,6 +139,39 @@ def test_a_corrected_copy_is_not_taken_for_the_same_labels(make_folder):
     dataset = read_dataset(make_folder(files))
     assert len(dataset.samples) == 2
     assert "up to 5.7 pixels apart; both are used" in problems_of(dataset)
+
+
+@each_format
+def test_a_point_just_outside_the_image_is_a_real_one(make_folder, file):
+    points = np.array([*SHAPE[:4], (-3.5, -3.5), (-3.5, 103.5)])
+    assert_points(make_folder(IMAGES | {file: WRITERS[file]([("a.jpg", points)])}), [points])
+    assert_points(make_folder(IMAGES | {"a.pts": pts(points - 1)}), [points - 1])
+
+
+@pytest.mark.parametrize("file", ["a.xml", "a.json"])
+@pytest.mark.parametrize("point", [(0, 0), (-1, -1)])
+def test_formats_with_a_mark_of_their_own_have_no_other(make_folder, file, point):
+    points = np.array([*SHAPE, point])
+    assert_points(make_folder(IMAGES | {file: WRITERS[file]([("a.jpg", points)])}), [points])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("t.csv", "image,x0,y0,x1,y1,x2,y2\n", "has a header, but no rows"),
+        ("t.csv", b"PK\3\4\0\0\0\0\0\1", "is not text"),
+        ("t.xml", "<annotation><object/></annotation>", "its root is <annotation>"),
+        ("t.json", '{"regions": []}', "is not COCO keypoints, labelme or Label Studio JSON"),
+        ("t.txt", "0 0.5 0.5 0.2 0.2\n", "YOLO's boxes but no keypoints"),
+        ("t.xlsx", "PK", "save it as CSV"),
+        ("t.slp", "HDF", "SLEAP"),
+    ],
+)
+def test_a_file_in_no_known_format_is_named_with_the_cause(make_folder, name, text, cause):
+    root = make_folder({"a.jpg": None, name: text})
+    for path in (root, root / name):
+        with pytest.raises(DataError, match=f"{name}: .*{cause}"):
+            read_dataset(path)
 
 
 def test_other_files_are_named_and_left_alone(make_folder):

@@ -68,7 +68,7 @@ def test_an_exports_parts_are_respected(make_folder):
     assert (stems_of(training), stems_of(validation)) == ("abcc", "defghi")
     [note] = omissions(training, validation)["problems"]
     assert note["file"] == "test/_annotations.coco.json"
-    assert note["message"] == "the test part is not trained on (2 faces)"
+    assert note["message"] == "the test part is not trained on (2 shapes)"
 
 
 def test_too_small_a_valid_part_is_trained_on(make_folder):

@@ -41,7 +41,7 @@ def test_dlibs_mark_for_an_absent_part(make_folder):
 
 @pytest.mark.parametrize(
     ("odd", "message"),
-    [(np.r_[TWELVE, [(50, 50)]], "any other box has '12'"), (TWELVE[:5], "first 5 of 12")],
+    [(np.r_[TWELVE, [(50, 50)]], "any other shape has '12'"), (TWELVE[:5], "first 5 of 12")],
 )
 def test_a_box_of_another_scheme_is_left_out(make_folder, odd, message):
     faces = [*((f"{name}.jpg", TWELVE) for name in "abcd"), ("e.jpg", odd)]
@@ -67,9 +67,8 @@ BOMB = "<!DOCTYPE d [<!ENTITY a0 'ha'>{}]>\n<dataset>&a9;</dataset>".format(
         (CLEAN.replace("x='50'", ""), "line 10: the attribute 'x' is missing"),
         (CLEAN.replace("name='02'", "name='1'"), "line 10: the part '1' appears twice"),
         (CLEAN.replace(".jpg'", ".jpg' width='240' height='200'"), "240x200, but a.jpg is 120x100"),
-        ("<annotations><image><points/></image></annotations>", "export COCO Keypoints"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_refusals_name_the_cause(make_folder, text, message):
     with pytest.raises(DataError, match=f"^a.xml.*{message}"):

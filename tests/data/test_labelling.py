@@ -1,6 +1,7 @@
 """The labels that `scralign align` writes."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,15 +30,24 @@ def photos(make_folder, portrait):
     return make_folder(files | {"sub/phone.png": one, "wall.jpg": None})
 
 
-@pytest.mark.parametrize("output", [None, "labels", "a.xml", "a.json", "a.csv", "../out/a.xml"])
-def test_labels_read_back_to_the_same_points(photos, output):
-    result = run(photos, *(("-o", photos / output) if output else ("--format", "pts")))
+@pytest.mark.parametrize(
+    ("output", "format"),
+    [
+        *((name, None) for name in ("labels", "a.xml", "a.json", "a.csv", "../out/a.xml", "a.tps")),
+        *((None, "pts"), (None, "labelme"), ("a.xml", "cvat"), ("a.json", "label-studio")),
+        *(("CollectedData_me.csv", None), ("a.txt", "wflw"), ("../yolo/data.yaml", None)),
+    ],
+)
+def test_labels_read_back_to_the_same_points(photos, output, format):
+    options = ["-o", photos / output] if output else []
+    result = run(photos, *options, *["--format", format] * bool(format))
     records = [json.loads(line) for line in result.stdout.splitlines()]
     fitted = [(record["image"], face) for record in records for face in record["faces"]]
     dataset = read_dataset(photos / output if output and "." in output else photos)
     assert (result.exit_code, len(fitted), len(dataset.samples)) == (0, 6, 6)
     for image, face in fitted:
-        own = [sample for sample in dataset.samples if str(sample.image) == image]
+        content = Path(image).read_bytes()  # YOLO's images are copies
+        own = [sample for sample in dataset.samples if sample.image.read_bytes() == content]
         sample = min(own, key=lambda each: np.abs(each.points - face["points"]).max())
         np.testing.assert_allclose(sample.points, face["points"], atol=0.01)
         assert sample.box is None or np.allclose(sample.box, face["box"], atol=0.51)
@@ -61,10 +71,10 @@ def test_a_name_is_no_formula_in_a_spreadsheet(photos):
 
 def test_a_file_of_labels_is_replaced_only_when_asked(photos):
     (photos / "a.json").write_text("mine")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="--force"):
         run(photos, "-o", photos / "a.json")
     assert (photos / "a.json").read_text() == "mine"
-    run(photos / "us.png", "-o", photos / "a.json", "--overwrite")
+    run(photos / "us.png", "-o", photos / "a.json", "--force")
     assert len(read_dataset(photos / "a.json").samples) == 2
 
 
@@ -76,13 +86,13 @@ def test_only_photos_without_pts_files_are_labelled(photos):
     assert sorted(file.name for file in photos.glob("us*.pts")) == ["us_1.pts"]
     assert [file.read_text() for file in mine] == ["mine", "mine"]
 
-    run(photos, "--format", "pts", "--overwrite")
+    run(photos, "--format", "pts", "--force")
     assert [file.exists() for file in mine] == [False, True]
     assert len(read_dataset(photos).samples) == 6
 
 
 @pytest.mark.parametrize(
-    "options", [("--format", "coco"), ("-o", "a.yaml"), ("-o", "a.xml", "--format", "csv")]
+    "options", [("--format", "coco"), ("-o", "a.md"), ("-o", "a.xml", "--format", "csv")]
 )
 def test_an_unclear_output_is_refused(photos, options, monkeypatch):
     monkeypatch.chdir(photos)

@@ -44,7 +44,7 @@ def test_ordinary_variants_give_zero_based_points(make_folder, text):
         ("", "holds no points"),
         (CLEAN.replace("61", "inf"), "line 5: 'inf' is not a finite number"),
         (CLEAN.replace("61", "1e999"), "line 5: .* beyond the limit"),
-        (CLEAN.replace("36 71", "-1 -1"), "holds 2 visible points"),
+        (CLEAN.replace("36 71", "-1 -1"), "holds 2 labelled points"),
         (CLEAN.replace("36 71", "36 21"), "lie on one line"),
         (CLEAN.replace("36 71", "36 71 1"), "line 6: expected two numbers"),
         (CLEAN.replace("36 71\n", ""), "n_points is 3, but the file holds 2"),
@@ -88,6 +88,16 @@ def test_refuses_an_absent_or_ambiguous_image(make_folder, images, message):
 def test_a_missing_point_is_never_a_position(make_folder, marker):
     [sample] = read_dataset(make_folder({"a.jpg": None, "a.pts": ROWS + marker})).samples
     np.testing.assert_array_equal(sample.points, [*POINTS, [np.nan, np.nan]])
+
+
+def test_a_third_column_is_depth(make_folder):
+    text = "11.5 21 -4\n61 21.25 0\n36 71 2.5\n"
+    [sample] = read_dataset(make_folder({"a.jpg": None, "a.pts": text})).samples
+    assert (sample.points.tolist(), sample.depths.tolist()) == (POINTS, [-4, 0, 2.5])
+    [flat] = read_dataset(make_folder({"a.jpg": None, "a.pts": ROWS.replace("\n", " 0\n")})).samples
+    assert (flat.depths, flat.hidden) == (None, None)
+    with pytest.raises(DataError, match="third column holds flags"):
+        read_dataset(make_folder({"a.jpg": None, "a.pts": ROWS.replace("\n", " 1\n")}))
 
 
 @settings(max_examples=60)

@@ -76,6 +76,7 @@ def test_missing_points(make_folder, cells):
     [
         ("v{}", "2,2,1,2"),
         ("v{}", "1,1,0,1"),
+        ("visibility_{}", "0.9,1,0.2,0.5"),
         ("visible_{}", "TRUE,,FALSE,yes"),
         ("{}_occluded", "0,0,1,0"),
     ],
@@ -83,7 +84,23 @@ def test_missing_points(make_folder, cells):
 def test_visibility_columns(make_folder, header, flags):
     text = CLEAN.replace("image", ",".join(map(header.format, range(4))) + ",image")
     root = make_folder({"a.jpg": None, "a.csv": text.replace("a.jpg", f"{flags},a.jpg")})
-    assert_points(root, [[*POINTS[:2], (NAN, NAN), POINTS[3]]])
+    assert_points(root, [POINTS])
+    assert read_dataset(root).samples[0].hidden.tolist() == [False, False, True, False]
+
+
+def test_depths_and_flags_follow_their_points(make_folder):
+    text = "image,x2,y2,z2,v2,x0,y0,z0,v0,x1,y1,z1,v1,x3,y3,z3,v3\n"
+    text += "a.jpg,50,50,-7,1,20.5,20,1,2,80,22,2,2,30,75,4,0"
+    [sample] = read_dataset(make_folder({"a.jpg": None, "a.csv": text})).samples
+    np.testing.assert_array_equal(sample.points, [*POINTS[:3], (NAN, NAN)])
+    np.testing.assert_array_equal(sample.depths, [1, 2, -7, NAN])
+    assert sample.hidden.tolist() == [False, False, True, False]
+
+
+def test_a_table_longer_than_what_is_read_at_once(make_folder):
+    text = CLEAN.replace("\n", "\n" + ",,,\n" * 60_000, 1).replace("a.jpg", "Zoë.jpg")
+    root = make_folder({"Zoë.jpg": None, "a.csv": text.encode("cp1252")})
+    assert read_dataset(root).samples[0].source == "a.csv, line 60002"
 
 
 @pytest.mark.parametrize(

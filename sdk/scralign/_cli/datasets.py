@@ -1,4 +1,4 @@
-"""`scralign dataset`. The service's package adds `check`."""
+"""`scralign dataset`. The service's package adds `check` and `convert`."""
 
 import sys
 from pathlib import Path

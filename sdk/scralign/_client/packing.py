@@ -14,12 +14,12 @@ from scralign._media.folders import VIDEO_SUFFIXES, files_under, is_image
 
 @contextmanager
 def open_as_zip(path: Path) -> Iterator[IO[bytes]]:
-    from scralign._labels.formats import READERS
+    from scralign._labels.reading import FILE_SUFFIXES
 
     try:
         if path.is_dir():
             archive = _pack(path, files_under(path))
-        elif path.suffix.lower() in READERS:
+        elif path.suffix.lower() in FILE_SUFFIXES:
             members = _with_its_pictures(path)
             archive = _pack(Path(os.path.commonpath(members)), members)
         else:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from scralign._labels.annotation import Points, span_of
 from scralign._labels.limits import (
     MAX_COORDINATE,
-    MAX_LINE_LENGTH,
     MAX_POINTS,
     MIN_POINTS,
     MIN_SHAPE_SPAN,
@@ -18,26 +17,12 @@ from scralign._labels.limits import (
 from scralign._labels.problems import FaultError, Place, quote
 from scralign._wording import counted
 
-Point = tuple[float, float]
+# Formats with no mark of their own for a missing point get one of these for both x and y.
+USUAL_MARKERS = (0, -1, -999)
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _ABSENT = frozenset(["", "-", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>"])
-_LINE = re.compile(r".*\n?")
 _SEPARATOR = re.compile(r",\s|;")
-
-
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    return enumerate((match[0] for match in _LINE.finditer(text)), start=1)
-
-
-def content_lines(text: str, file: Place) -> Iterator[tuple[Place, str]]:
-    """Each line that is neither blank nor a comment, after the place where it stands."""
-    for number, line in numbered_lines(text):
-        if (line := line.strip()) and not line.startswith("#"):
-            if len(line) > MAX_LINE_LENGTH:
-                message = f"is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                raise FaultError(file.at(number), message)
-            yield file.at(number), line
 
 
 def is_number(text: str) -> bool:
@@ -73,11 +58,13 @@ def is_point(line: str) -> bool:
     return all(map(is_number, _fields(line)))
 
 
-def parse_point(line: str, place: Place) -> Point:
+def parse_point(line: str, place: Place, axes: int | None) -> list[float]:
+    """Of two or three numbers, unless `axes` says which."""
     fields = _fields(line)
-    if len(fields) != 2:
-        raise FaultError(place, f"expected two numbers, x and y, but found {quote(line)}")
-    return parse_coordinate(fields[0], place), parse_coordinate(fields[1], place)
+    if len(fields) not in ((axes,) if axes else (2, 3)):
+        expected = "three numbers, x, y and z" if axes == 3 else "two numbers, x and y"
+        raise FaultError(place, f"expected {expected}, but found {quote(line)}")
+    return [parse_coordinate(field, place) for field in fields]
 
 
 def check_point_limit(count: int, place: Place) -> None:
@@ -85,20 +72,25 @@ def check_point_limit(count: int, place: Place) -> None:
         raise FaultError(place, f"holds more than the limit of {MAX_POINTS:,} points")
 
 
-def to_shape(coordinates: ArrayLike, place: Place) -> Points:
-    """From x and y in turn, as the file has them. Points marked as missing become NaN."""
+def to_points(
+    coordinates: ArrayLike, place: Place, markers: Sequence[int] = (), may_be_scaled: bool = True
+) -> Points:
+    """From x and y in turn. `may_be_scaled` is false if the format's tool fixes the unit."""
     shape = np.array(coordinates, np.float64).reshape(-1, 2)
     check_point_limit(len(shape), place)
     x, y = shape.T
     shape[np.isnan(x) | np.isnan(y)] = np.nan
-    shape[(x == y) & (x <= 0)] = np.nan  # 0 0, -1 -1 and -999 -999 are the markers in use
+    if markers and (are_equal := x == y).any():
+        shape[are_equal & np.isin(x, markers)] = np.nan
     if (np.abs(shape) > MAX_COORDINATE).any():
         raise FaultError(place, f"a coordinate is beyond the limit of {MAX_COORDINATE:,} pixels")
     if (present := int(np.isfinite(x).sum())) < MIN_POINTS:
-        message = f"holds {counted(present, 'visible point')}; a shape needs {MIN_POINTS}"
+        message = f"holds {counted(present, 'labelled point')}; a shape needs {MIN_POINTS}"
         raise FaultError(place, message if len(shape) else "holds no points", "too_few_points")
     points = shape.astype(np.float32)
-    if (span := span_of(points)) < MIN_SHAPE_SPAN:
+    if not (span := span_of(points)):
+        raise FaultError(place, "its points all coincide")
+    if may_be_scaled and span < MIN_SHAPE_SPAN:
         raise FaultError(
             place,
             f"the points span only {span:.3g} pixels; coordinates must be in pixels, "
@@ -107,9 +99,32 @@ def to_shape(coordinates: ArrayLike, place: Place) -> Points:
     return points
 
 
-def hidden_by(flags: NDArray[np.float64], uses_two: bool) -> NDArray[np.bool_]:
-    """COCO's flags: 0 unlabelled, 1 hidden, 2 visible. A file with no 2 means 1 as visible."""
-    return np.asarray((flags <= 0) | (uses_two & (flags == 1)))
+def to_depths(values: ArrayLike, points: Points) -> NDArray[np.float32] | None:
+    """None if all are 0, as where flat shapes are stored with three axes."""
+    depths = np.array(values, np.float32)
+    if not len(depths):
+        return None
+    depths[np.isnan(points[:, 0])] = np.nan
+    return depths if (np.abs(depths) > 0).any() else None
+
+
+def clear_of_markers(points: NDArray[np.floating]) -> NDArray[np.float64]:
+    """To three decimals, with a real point moved by 0.001 if it would read as a missing one."""
+    rounded = points.astype(np.float64).round(3)
+    x, y = rounded.T
+    x[(x == y) & np.isin(x, USUAL_MARKERS)] += 0.001
+    return rounded
+
+
+def point_lines(
+    points: NDArray[np.floating], depths: NDArray[np.float32] | None, missing: str
+) -> str:
+    rows = clear_of_markers(points)
+    rows = rows if depths is None else np.column_stack([rows, depths])
+    return "".join(
+        " ".join(missing if math.isnan(row[0]) else f"{value:.3f}" for value in row) + "\n"
+        for row in rows.tolist()
+    )
 
 
 def _fields(line: str) -> list[str]:

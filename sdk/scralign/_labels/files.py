@@ -1,136 +1,296 @@
-"""Where `scralign align` puts labels. Labels that are already there are replaced only if asked."""
+"""Where written labels go. Labels that are already there are replaced only if asked."""
 
+import filecmp
 import os
+import shutil
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from scralign._aligner import Aligner, Face
 from scralign._errors import InputError
-from scralign._labels.annotation import LabelledImage
-from scralign._labels.formats.coco import format_coco
-from scralign._labels.formats.imglab import format_imglab
-from scralign._labels.formats.pts import format_pts
-from scralign._labels.formats.table import format_csv
+from scralign._labels.annotation import LabelledImage, Labels, Shape, are_numbered
+from scralign._labels.formats import FORMATS, label_studio, yolo
+from scralign._labels.limits import MAX_TEXT_BYTES
 from scralign._media.folders import ImageIndex, fold
 from scralign._media.image_header import read_header
 from scralign._whole_files import write_whole
+from scralign._wording import noun_of, printable
 
-FORMAT_OF_SUFFIX = {".xml": "imglab", ".json": "coco", ".csv": "csv"}
+FORMAT_OF_SUFFIX = {".xml": "imglab", ".json": "coco", ".csv": "csv", ".tps": "tps"}
+_YOLO_PARTS = {"": "train", "train": "train", "valid": "val", "test": "test"}
+FEATURES = {
+    "names": "the points' names",
+    "box": "boxes",
+    "hidden": "which points are hidden (they keep their positions)",
+    "depths": "depths",
+    "identity": "IDs and individuals' names",
+    "tps": "scales, comments and curves",
+    "part": "the division into train, valid and test",
+    "group": "which images belong to one video or group",
+}
 
 
-class PtsFiles:
-    """A file for each face, where `places` says that its image is, or would be."""
+class LabelWriter(ABC):
+    def __init__(self, format: str, blank: Labels, force: bool) -> None:
+        self.format, self._blank, self._force = format, blank, force
 
-    def __init__(self, places: dict[Path, Path], overwrite: bool) -> None:
+    @abstractmethod
+    def existing(self, image: Path) -> list[Path]:
+        """The files that labelling this image would replace."""
+
+    @abstractmethod
+    def add_shapes(self, image: Path, shapes: Sequence[Shape], part: str, group: str) -> None: ...
+
+    def keeps(self, image: Path) -> bool:
+        return not self._force and bool(self.existing(image))
+
+    def add(self, image: Path, faces: Sequence[Face]) -> None:
+        # Most programs that read .pts or .tps take only two columns.
+        shapes = [_shape(face, with_depths=self.format == "csv") for face in faces]
+        self.add_shapes(image, shapes, "", "")
+
+    def finish(self) -> list[str]:
+        """Says what was not written."""
+        return [f"{self.format} cannot hold {each}" for each in dict.fromkeys(self._blank.lost)]
+
+    def _write(self, file: Path, images: list[LabelledImage]) -> None:
+        write = FORMATS[self.format].write
+        assert write
+        labels = replace(self._blank, images=images, path=file)
+        chunks: Iterable[bytes] = (text.encode() for text in write(labels))
+        write_whole(file, chunks)
+
+
+def open_labels(
+    named: Mapping[Path, Path],
+    output: Path | None,
+    format: str | None,
+    aligner: Aligner,
+    force: bool,
+) -> LabelWriter | None:
+    """For a model's fits. `named` gives each image's name inside a folder of labels."""
+    if output is None and format is None:
+        return None
+    names = aligner.metadata.get("scheme", {}).get("point_names")
+    blank = blank_labels(names, aligner.point_count, noun_of(aligner.metadata))
+    return open_writer(named, output, choose_format(output, format), blank, force)
+
+
+def blank_labels(names: Sequence[str] | None, count: int, noun: str) -> Labels:
+    """Numbers count from 0, as on contact sheets and in messages."""
+    if not names or are_numbered(names) or len(set(names)) < count:
+        names = list(map(str, range(count)))
+    return Labels([], tuple(map(printable, names)), noun)
+
+
+def choose_format(output: Path | None, format: str | None) -> str:
+    if output is None and format not in ("pts", "labelme"):
+        raise InputError(f"--format {format} needs --output")
+    if format or output is None:
+        return format or "pts"
+    suffix = output.suffix.lower()
+    if suffix == ".csv" and output.name.startswith("CollectedData_"):
+        return "deeplabcut"
+    if suffix in yolo.CONFIG_SUFFIXES:
+        return "yolo"
+    if suffix not in (*FORMAT_OF_SUFFIX, ".pts", "") and not output.is_dir():
+        raise InputError(
+            f"{output}: --output is a folder, or a .csv, .json, .tps, .xml or .yaml file; "
+            "or give --format"
+        )
+    return FORMAT_OF_SUFFIX.get(suffix, "pts")
+
+
+def open_writer(
+    named: Mapping[Path, Path], output: Path | None, format: str, blank: Labels, force: bool
+) -> LabelWriter:
+    if output is None:
+        return _FileForEach(format, blank, force, {image: image for image in named})
+    suffix, own = output.suffix.lower(), FORMATS[format].suffixes[0]
+    if format not in ("pts", "labelme", "yolo"):
+        if suffix != own or output.is_dir():
+            raise InputError(f"{output}: for {format}, --output is a file that ends in {own}")
+        return _OneFile(format, blank, force, output)
+    if format == "yolo" and suffix in yolo.CONFIG_SUFFIXES:
+        return _YoloFolder(blank, force, output, named)
+    if suffix == own and len(named) == 1 and format != "yolo":
+        places = {image: output.with_suffix(image.suffix) for image in named}
+        return _FileForEach(format, blank, force, places)
+    if output.is_file() or (suffix in (*FORMAT_OF_SUFFIX, own) and not output.is_dir()):
+        raise InputError(f"{output}: {format} has a file for each image, so --output is a folder")
+    if format == "yolo":
+        return _YoloFolder(blank, force, output / "data.yaml", named)
+    return _FileForEach(format, blank, force, {each: output / named[each] for each in named})
+
+
+def copy_image(image: Path, copy: Path) -> None:
+    check_copy(image, copy)
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(image, copy)
+
+
+def check_copy(image: Path, copy: Path) -> None:
+    if os.path.lexists(copy) and not (copy.is_file() and filecmp.cmp(image, copy, shallow=False)):
+        raise InputError(f"{copy}: exists, and is another image; choose another folder")
+
+
+class _OneFile(LabelWriter):
+    """For all images, written at the end."""
+
+    def __init__(self, format: str, blank: Labels, force: bool, path: Path) -> None:
+        super().__init__(format, blank, force)
+        self._path = path
+        self._interface = path.with_suffix(".interface.txt") if format == "label-studio" else None
+        self._images: list[LabelledImage] = []
+        for file in filter(None, (path, self._interface)):
+            check_absent(file, force)
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def existing(self, image: Path) -> list[Path]:
+        return [self._path] if self._path.exists() else []
+
+    def add_shapes(self, image: Path, shapes: Sequence[Shape], part: str, group: str) -> None:
+        self._images.append(_labelled(image, self._path, shapes)._replace(part=part, group=group))
+
+    def finish(self) -> list[str]:
+        if self._images:
+            check_absent(self._path, self._force)
+            self._write(self._path, self._images)
+            if self._interface:
+                write_whole(self._interface, [label_studio.interface(self._blank).encode()])
+            is_table = ".txt" in FORMATS[self.format].suffixes
+            if not is_table and self._path.stat().st_size > MAX_TEXT_BYTES:
+                self._blank.lost.append("so many shapes in a file that scralign reads; use csv")
+        return super().finish()
+
+
+class _FileForEach(LabelWriter):
+    """A .pts for each shape or labelme's for each image, where `places` says that it would be."""
+
+    def __init__(self, format: str, blank: Labels, force: bool, places: dict[Path, Path]) -> None:
+        super().__init__(format, blank, force)
         if len(set(places.values())) < len(places):
             raise InputError("two of the images have the same name, so their labels would clash")
         folders = {place.parent for place in places.values()}
         present = [file for folder in folders if folder.is_dir() for file in folder.iterdir()]
-        self._places, self._overwrite = places, overwrite
+        self._places, self._suffix = places, FORMATS[format].suffixes[0]
         self._images = ImageIndex({*present, *places.values()})
         self._labels: defaultdict[Path, list[Path]] = defaultdict(list)
         for file in present:
-            if fold(file.suffix) == ".pts":
-                for image in self._images.beside(file):
+            if fold(file.suffix) == self._suffix:
+                for image in self._owners(file):
                     self._labels[image].append(file)
 
-    def keeps(self, image: Path) -> bool:
-        return not self._overwrite and self._places[image] in self._labels
+    def existing(self, image: Path) -> list[Path]:
+        return self._labels.get(self._places[image], [])
 
-    def add(self, image: Path, faces: Sequence[Face]) -> None:
-        if not faces:  # finding nothing is no reason to delete labels
+    def add_shapes(self, image: Path, shapes: Sequence[Shape], part: str, group: str) -> None:
+        if not shapes:  # finding nothing is no reason to delete labels
             return
         place = self._places[image]
-        files = self._names(place, len(faces))
-        place.parent.mkdir(parents=True, exist_ok=True)
-        for old in self._labels.get(place, []):
-            if self._images.beside(old) == [place]:
-                old.unlink()
-        for file, face in zip(files, faces, strict=True):
-            with file.open("x", encoding="utf-8") as output:
-                output.write(format_pts(face.points))
+        batches = [[shape] for shape in shapes] if self.format == "pts" else [list(shapes)]
+        files = self._names(place, len(batches))
+        if self.format == "pts":  # which names no image
+            labelled = LabelledImage("", (0, 0), 1, shapes)
+        else:
+            labelled = _labelled(image, place, shapes)
+        old = [file for file in self.existing(image) if self._owners(file) == [place]]
+        for file in files:
+            check_absent(file, self._force)
+        for file in old:
+            if file not in files:
+                file.unlink()
+        for file, batch in zip(files, batches, strict=True):
+            self._write(file, [labelled._replace(shapes=batch)])
 
-    def finish(self) -> list[str]:
-        return []
+    def _owners(self, file: Path) -> list[Path]:
+        if self.format == "pts":
+            return self._images.beside(file)
+        return self._images.inside(file.parent, file.stem)
 
     def _names(self, place: Path, count: int) -> list[Path]:
         """With the image's extension in them, if they would otherwise point at another image."""
         ends = [""] if count == 1 else [f"_{number + 1}" for number in range(count)]
         for stem in (place.stem, place.name):
-            files = [place.with_name(f"{stem}{end}.pts") for end in ends]
-            if all(self._images.beside(file) == [place] for file in files):
+            files = [place.with_name(f"{stem}{end}{self._suffix}") for end in ends]
+            if all(self._owners(file) == [place] for file in files):
                 return files
-        raise InputError(f"no names for its {count} .pts files would lead back to it")
+        raise InputError(f"no names for its {count} {self._suffix} files would lead back to it")
 
 
-class LabelFile:
-    """One file for all images, written at the end."""
+class _YoloFolder(LabelWriter):
+    """YOLO finds labels by their image's path, so images are copied to images/ beside labels/."""
 
-    def __init__(self, path: Path, format: str, aligner: Aligner, overwrite: bool) -> None:
-        if FORMAT_OF_SUFFIX.get(path.suffix.lower()) != format or path.is_dir():
-            raise InputError(
-                f"{path}: --output is a file that ends in .xml for imglab, .json for coco "
-                "or .csv for csv"
-            )
-        if path.exists() and not overwrite:
-            raise InputError(f"{path}: exists; choose another name, or add --overwrite")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._path, self._format, self._aligner = path, format, aligner
-        self._images: list[LabelledImage] = []
+    def __init__(self, blank: Labels, force: bool, path: Path, named: Mapping[Path, Path]) -> None:
+        super().__init__("yolo", blank, force)
+        check_absent(path, force)
+        self._path, self._named, self._root = path, named, path.parent.resolve()
+        self._taken: set[str] = set()
+        self._folders: defaultdict[str, set[str]] = defaultdict(set)
 
-    def keeps(self, image: Path) -> bool:
-        return False
+    def existing(self, image: Path) -> list[Path]:
+        names = (self._name(image, part).with_suffix(".txt") for part in _YOLO_PARTS)
+        return [file for name in names if (file := self._root / "labels" / name).exists()]
 
-    def add(self, image: Path, faces: Sequence[Face]) -> None:
-        name = Path(
-            os.path.relpath(image.parent.resolve(), self._path.parent.resolve()), image.name
+    def add_shapes(self, image: Path, shapes: Sequence[Shape], part: str, group: str) -> None:
+        if not shapes:  # with no labels, YOLO would learn it as background
+            return
+        name = self._name(image, part)
+        while fold(str(name.with_suffix(""))) in self._taken:
+            name = name.with_stem(f"{name.stem}_{name.suffix[1:]}")
+        self._taken.add(fold(str(name.with_suffix(""))))
+        file, labelled = (
+            self._root / "labels" / name.with_suffix(".txt"),
+            _labelled(image, image, shapes),
         )
-        if str(name).encode(errors="replace").decode() != str(name):
-            raise InputError("its name is not UTF-8, so an annotation file cannot hold it")
-        self._images.append(LabelledImage(name.as_posix(), read_header(image), faces))
+        check_absent(file, self._force)
+        copy_image(image, self._root / "images" / name)
+        self._write(file, [labelled])
+        self._folders[_YOLO_PARTS[part]].add("/".join(["images", *name.parts[:-1][:1]]))
 
     def finish(self) -> list[str]:
-        if not self._images:
-            return []
-        # Excel reads a CSV as UTF-8 only after a byte-order mark, which trips other programs.
-        text = self._text()
-        is_marked = self._format == "csv" and not text.isascii()
-        write_whole(self._path, [text.encode("utf-8-sig" if is_marked else "utf-8")])
-        return []
+        if self._folders:
+            folders = {part: sorted(each) for part, each in self._folders.items()}
+            write_whole(self._path, [yolo.config(self._blank, folders).encode()])
+        return super().finish()
 
-    def _text(self) -> str:
-        count = self._aligner.point_count
-        if self._format == "imglab":
-            return format_imglab(self._images)
-        if self._format == "csv":
-            return format_csv(self._images, count)
-        names = self._aligner.metadata.get("scheme", {}).get("point_names")
-        # Names that are all numbered would be read back in their numbers' order.
-        if not names or all(any(map(str.isdecimal, name)) for name in names):
-            names = [str(number + 1) for number in range(count)]
-        return format_coco(self._images, names)
-
-
-def open_labels(
-    named: dict[Path, Path],
-    output: Path | None,
-    format: str | None,
-    aligner: Aligner,
-    overwrite: bool,
-) -> PtsFiles | LabelFile | None:
-    if output is None:
-        if format not in (None, "pts"):
-            raise InputError(f"--format {format} needs --output")
-        return PtsFiles({image: image for image in named}, overwrite) if format else None
-    format = format or FORMAT_OF_SUFFIX.get(output.suffix.lower())
-    if format and format != "pts":
-        return LabelFile(output, format, aligner, overwrite)
-    if output.suffix.lower() == ".pts" and len(named) == 1:
-        [image] = named
-        return PtsFiles({image: output.with_suffix(image.suffix)}, overwrite)
-    if output.is_file() or (output.suffix and not format and not output.is_dir()):
-        raise InputError(
-            f"{output}: --output is an .xml, .json or .csv file, or a folder for .pts files"
+    def _name(self, image: Path, part: str) -> Path:
+        """Inside images/."""
+        if (whole := image.parent.resolve() / image.name).is_relative_to(self._root / "images"):
+            return whole.relative_to(self._root / "images")
+        *folders, name = self._named[image].parts
+        reserved = ("images", "labels", *_YOLO_PARTS, "val")
+        return Path(
+            _YOLO_PARTS[part], *(each for each in folders if fold(each) not in reserved), name
         )
-    return PtsFiles({image: output / name for image, name in named.items()}, overwrite)
+
+
+def _shape(face: Face, with_depths: bool) -> Shape:
+    visibility = getattr(face, "visibility", None)
+    return Shape(
+        points=face.points,
+        box=face.box,
+        confidence=face.confidence,
+        depths=getattr(face, "depths", None) if with_depths else None,
+        hidden=None if visibility is None else visibility < 0.5,
+    )
+
+
+def _labelled(image: Path, file: Path, shapes: Sequence[Shape]) -> LabelledImage:
+    name = Path(os.path.relpath(image.parent.resolve(), file.parent.resolve()), image.name)
+    if any(each < " " or "\ud800" <= each <= "\udfff" for each in str(name)):
+        raise InputError(
+            f"{printable(str(image))}: its name is not UTF-8 or has control characters, "
+            "so an annotation file cannot hold it"
+        )
+    header = read_header(image)
+    return LabelledImage(name.as_posix(), header.size, header.orientation, shapes)
+
+
+def check_absent(file: Path, force: bool) -> None:
+    if file.exists() and not force:
+        raise InputError(f"{file}: exists; choose another name, or add --force")

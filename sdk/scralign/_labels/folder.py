@@ -10,12 +10,11 @@ from itertools import islice
 from pathlib import Path
 
 from scralign._errors import InputError
-from scralign._labels.limits import MAX_FILES, MAX_LINES, MAX_TEXT_BYTES
-from scralign._labels.problems import FaultError, Findings, Place
+from scralign._labels.limits import MAX_FILES
+from scralign._labels.problems import Findings, Place
 from scralign._media.folders import (
     VIDEO_SUFFIXES,
     ImageIndex,
-    decode_text,
     files_under,
     fold,
     image_folders_near,
@@ -35,6 +34,11 @@ def path_parts(written: str) -> list[str]:
 class Folder:
     def __init__(self, root: Path, findings: Findings) -> None:
         self.root, self.findings = root, findings
+        self.used: set[Path] = set()
+        """The files that have been read or named so far."""
+        self.memo: dict[Path, object] = {}
+        """For a reader to keep what it has learned of a directory."""
+        self._by_suffix: dict[tuple[str, ...], defaultdict[Path, list[Path]]] = {}
 
     def name(self, path: Path) -> str:
         """The path as messages give it."""
@@ -63,11 +67,30 @@ class Folder:
         """Those beside these files, or above them."""
         parents = {file.parent for file in files}
         above = parents.union(*(parent.parents for parent in parents))
-        inside = (path for path in above if path.is_relative_to(self.root))
+        inside = (path for path in above if self.may_look_in(path))
         return [table for path in sorted(inside) for table in self.entries(path, BOX_FILE)]
 
     def videos(self, directory: Path) -> list[Path]:
-        return self._videos.get(directory, [])
+        return self.with_suffix(directory, VIDEO_SUFFIXES)
+
+    def videos_named(self, name: str) -> list[Path]:
+        """At any depth, with or without the extension."""
+        return [each for each in self.all_videos if fold(name) in map(fold, (each.name, each.stem))]
+
+    @cached_property
+    def all_videos(self) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in VIDEO_SUFFIXES]
+
+    def with_suffix(self, directory: Path, suffixes: tuple[str, ...]) -> list[Path]:
+        if suffixes not in self._by_suffix:
+            self._by_suffix[suffixes] = defaultdict(list)
+            for file in self.files:
+                if file.suffix.lower() in suffixes:
+                    self._by_suffix[suffixes][file.parent].append(file)
+        return self._by_suffix[suffixes].get(directory, [])
+
+    def may_look_in(self, directory: Path) -> bool:
+        return directory.is_relative_to(self.root)
 
     def find(self, directory: Path, written: str) -> Path | None:
         """The file at exactly this path from `directory`, if it is in the data set."""
@@ -78,22 +101,6 @@ class Folder:
         if len(matches) > 1:
             matches = [match for match in matches if list(match.parts[-len(parts) :]) == parts]
         return matches[0] if len(matches) == 1 else None
-
-    def read_text(self, file: Path, limit: int = MAX_TEXT_BYTES) -> str:
-        """With every line ending in LF."""
-        place = self.place(file)
-        try:
-            if not file.is_file():
-                raise FaultError(place, "is a broken link, or is not a regular file")
-            if file.stat().st_size > limit:
-                raise InputError(f"{place}: is larger than the limit of {limit:,} bytes")
-            text = decode_text(file.read_bytes())
-        except OSError as error:
-            raise FaultError(place, f"cannot be read: {error.strerror}") from error
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if text.count("\n") > MAX_LINES:
-            raise InputError(f"{place}: has more than the limit of {MAX_LINES:,} lines")
-        return text
 
     def _list(self, directory: Path) -> list[Path]:
         def report(error: OSError) -> None:
@@ -114,14 +121,6 @@ class Folder:
         for file in self.files:
             by_path[_key(file)].append(file)
         return by_path
-
-    @cached_property
-    def _videos(self) -> dict[Path, list[Path]]:
-        videos = defaultdict(list)
-        for file in self.files:
-            if file.suffix.lower() in VIDEO_SUFFIXES:
-                videos[file.parent].append(file)
-        return videos
 
 
 class Surroundings(Folder):

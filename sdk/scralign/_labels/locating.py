@@ -1,4 +1,4 @@
-"""Finds each face's image, though the files were moved or came from another machine.
+"""Finds each shape's image, though the files were moved or came from another machine.
 
 A path that leads nowhere is matched by its last parts. Since 001.jpg may be in many folders, such
 a match is dropped whenever something else has as good a claim to the image.
@@ -6,7 +6,7 @@ a match is dropped whenever something else has as good a claim to the image.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from scralign._labels.folder import Folder, path_parts
 from scralign._labels.problems import FaultError, quote
 from scralign._media.folders import IMAGE_SUFFIXES, fold, is_image, pts_stems
 
-_EXACT = 1000  # more parts than any path has
 _MAX_NAMESAKES = 2000
 
 
@@ -35,24 +34,29 @@ def locate_images(folder: Folder, faces: list[Annotation]) -> list[Annotation]:
 
 class _Locator:
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+        self._folder, self._videos = folder, cache(folder.videos_named)
         self._claim_of: dict[Annotation, _Claim] = {}
         self._claims: defaultdict[Path, set[_Claim]] = defaultdict(set)
+        self._exact: set[Path] = set()
         self._working_folders: set[tuple[Path, str]] = set()
 
     def try_exactly(self, face: Annotation) -> None:
         if image := self._of_pts(face) if face.format == "pts" else self._at_path(face):
-            self._claim(face, image, _Claim(_EXACT, 0, ""))
+            face.image = image
+            self._exact.add(image)
+            self._folder.used.add(image)
             self._working_folders.add(_written_folder(face))
 
     def try_elsewhere(self, face: Annotation) -> None:
-        if face in self._claim_of:
+        if face.image in self._exact:
             return
         # For labels/train/a.pts, images/train/a.jpg is likelier than images/test/a.jpg.
         written = face.place.file if face.format == "pts" else face.image_name
         parts = [fold(part) for part in path_parts(written)]
         for name in pts_stems(face.file) if face.format == "pts" else parts[-1:]:
-            if namesakes := self._folder.images.anywhere(name):
+            if namesakes := (self._folder.images.anywhere if face.frame is None else self._videos)(
+                name
+            ):
                 parts[-1] = fold(name)
                 break
         # If its neighbours in the file are where it says, this image is lost and not moved.
@@ -64,7 +68,10 @@ class _Locator:
         self._claim(face, image, claim)
 
     def confirm(self, face: Annotation) -> None:
-        own = self._claim_of[face]
+        if not (own := self._claim_of.get(face)):
+            return
+        if face.image in self._exact:
+            raise _absent(face)
         for other in self._claims[face.image]:
             if other.written == own.written:
                 # The same bare name from a farther file, as in train/ and test/, is another image.
@@ -77,6 +84,7 @@ class _Locator:
     def _claim(self, face: Annotation, image: Path, claim: _Claim) -> None:
         face.image, self._claim_of[face] = image, claim
         self._claims[image].add(claim)
+        self._folder.used.add(image)
 
     def _at_path(self, face: Annotation) -> Path | None:
         return self._folder.find(face.file.parent, face.image_name)
@@ -111,6 +119,7 @@ class _Locator:
 
     def _only(self, face: Annotation, images: list[Path]) -> Path:
         if len(images) > 1:
+            self._folder.used.update(images[:3])
             names = " or ".join(self._folder.name(image) for image in images[:3])
             message = f"could belong to {names}; keep one of them, or give its path"
             raise FaultError(face.place, message, "ambiguous_image")
@@ -153,5 +162,6 @@ def _absent(face: Annotation) -> FaultError:
     if face.format == "pts":
         message = f"there is no image of that name beside it ({', '.join(IMAGE_SUFFIXES)})"
     else:
-        message = f"the image {quote(face.image_name)} is not in the data set"
+        kind = "image" if face.frame is None else "video"
+        message = f"the {kind} {quote(face.image_name)} is not in the data set"
     return FaultError(face.place, message, "missing_image")

@@ -54,6 +54,9 @@ class Findings:
         self._problems: list[Problem] = []
         self.skipped_faces = 0
 
+    def __len__(self) -> int:
+        return len(self._problems)
+
     def add(
         self, severity: Severity, kind: str, place: Place, message: str, faces: int = 0
     ) -> None:

@@ -7,13 +7,16 @@ from pathlib import Path
 from scralign._errors import InputError
 from scralign._labels.annotation import Annotation
 from scralign._labels.folder import Folder, Surroundings
-from scralign._labels.formats import READERS, may_hold_annotations, read_annotations
+from scralign._labels.formats import SUFFIXES, UNREADABLE, may_hold_annotations, read_annotations
+from scralign._labels.formats.yolo import CONFIG_SUFFIXES
 from scralign._labels.limits import MAX_POINTS_IN_ALL, MAX_SAMPLES
 from scralign._labels.locating import locate_images
+from scralign._labels.marks import with_all_points
 from scralign._labels.problems import Findings
 from scralign._media.folders import VIDEO_SUFFIXES, is_image
 
 OnProgress = Callable[[float], None]
+FILE_SUFFIXES = (*SUFFIXES, *CONFIG_SUFFIXES)
 
 
 def open_folder(path: Path) -> tuple[Folder, list[Path]]:
@@ -24,11 +27,13 @@ def open_folder(path: Path) -> tuple[Folder, list[Path]]:
     if path.is_dir():
         folder = Folder(path, Findings())
         return folder, folder.files
-    if path.suffix.lower() not in READERS:
-        raise InputError(
-            f"{path.name}: a data set is a folder, a .zip or an annotation file "
-            f"({', '.join(READERS)})"
-        )
+    if (suffix := path.suffix.lower()) in CONFIG_SUFFIXES:
+        folder = Folder(path.parent, Findings())
+        texts = [file for file in folder.files if file.suffix.lower() == ".txt"]
+        return folder, [file for file in texts if "labels" in folder.name(file).lower().split("/")]
+    if suffix not in SUFFIXES:
+        kinds = f"a folder, a .zip or an annotation file ({', '.join(FILE_SUFFIXES)})"
+        raise InputError(f"{path.name}: {UNREADABLE.get(suffix, f'a data set is {kinds}')}")
     return Surroundings(path, Findings()), [path]
 
 
@@ -41,10 +46,14 @@ def read_labels(folder: Folder, files: list[Path], on_progress: OnProgress) -> l
             points += len(face.points)
             if len(faces) > MAX_SAMPLES or points > MAX_POINTS_IN_ALL:
                 raise InputError(
-                    f"the data set holds over the limit of {MAX_SAMPLES:,} faces "
+                    f"the data set holds over the limit of {MAX_SAMPLES:,} shapes "
                     f"or {MAX_POINTS_IN_ALL:,} points"
                 )
             on_progress(done / len(files))
+    for format in {face.format for face in faces if face.omits_missing}:
+        own = [face for face in faces if face.format == format]
+        left_out = set(own).difference(with_all_points(own, folder.findings))
+        faces = [face for face in faces if face not in left_out]
     return faces
 
 
@@ -52,17 +61,11 @@ def used_files(path: Path) -> list[Path]:
     """The labels, boxes, licence, images and videos. Where there are no labels, every image."""
     folder, files = open_folder(path)
     faces = read_labels(folder, files, lambda _: None)
-    unread = {each.file for each in folder.findings.sorted() if each.kind == "other_file"}
-    labels = [
-        file for file in filter(may_hold_annotations, files) if folder.name(file) not in unread
-    ]
-    is_annotated = faces or folder.findings.skipped_faces
-    named = {face.image for face in locate_images(folder, faces)} if is_annotated else files
+    is_annotated = bool(faces or folder.findings.skipped_faces)
+    labels = set(folder.used)
+    locate_images(folder, faces)
     # A stranger's labels may name any file on this machine.
-    pictures = [
-        file
-        for file in named
-        if is_image(file) or (faces and file.suffix.lower() in VIDEO_SUFFIXES)
-    ]
+    named = folder.used - labels if is_annotated else filter(is_image, files)
+    pictures = [file for file in named if is_image(file) or file.suffix.lower() in VIDEO_SUFFIXES]
     boxes = folder.box_tables([*labels, *pictures]) if faces else []
     return sorted({*labels, *pictures, *boxes, *folder.licences()})

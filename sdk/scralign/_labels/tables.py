@@ -1,14 +1,20 @@
 """The rows of a table, however a spreadsheet saved them."""
 
 import csv
+import io
+import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from scralign._labels.coordinates import numbered_lines, parse_coordinate
-from scralign._labels.limits import MAX_LINE_LENGTH
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scralign._labels.coordinates import parse_coordinate
+from scralign._labels.limits import MAX_COORDINATE
 from scralign._labels.problems import FaultError, Place, quote
+from scralign._labels.source import Source
 
 Row = tuple[Place, list[str]]
 
@@ -22,20 +28,23 @@ _GROUPING = {
 
 
 def find_table(
-    text: str, file: Place, is_header: Callable[[list[str]], bool]
+    source: Source, is_header: Callable[[list[str]], bool]
 ) -> tuple[Row, Iterator[Row]] | None:
     """The header, under any title, and the rows after it."""
     for delimiter in ",;\t|":
         with suppress(FaultError):
-            rows = _rows(text, file, delimiter)
+            rows = _rows(source, delimiter)
             for place, header in islice(rows, _MAX_TITLE_ROWS + 1):
                 if is_header(header):
                     return (place, header), (row for row in rows if row[1] != header)
     return None
 
 
-def check_width(row: Row, header: list[str]) -> None:
+def check_width(row: Row, header: list[str], last_needed: int = -1) -> None:
     place, cells = row
+    if len(cells) <= last_needed:
+        message = f"has {len(cells)} fields, but the header has {len(header)}"
+        raise FaultError(place, message, "point_count")
     if any(cells[len(header) :]):
         raise FaultError(
             place,
@@ -63,6 +72,11 @@ def parse_cells(
         for doubtful in filter(_THOUSANDS.fullmatch, cells):
             message = "may hold a thousands separator, or be a fraction; save it without separators"
             raise FaultError(place, f"{quote(doubtful)} {message}")
+    if mark != "," and "_" not in "".join(cells):
+        with suppress(ValueError):  # twenty times as fast, for all but the odd row
+            values = [float(cell or "nan") for cell in cells]
+            if not (np.abs(values) > MAX_COORDINATE).any():
+                return values
     grouping = _GROUPING[mark]
     return [
         parse_coordinate(grouping.sub(r"\1", cell), place, header[column])
@@ -70,18 +84,36 @@ def parse_cells(
     ]
 
 
-def _rows(text: str, file: Place, delimiter: str) -> Iterator[Row]:
-    def lines() -> Iterator[str]:
-        for _, line in numbered_lines(text):
-            if len(line) > MAX_LINE_LENGTH:
-                raise csv.Error(f"the next line is over {MAX_LINE_LENGTH:,} characters long")
-            yield line
+def csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()
 
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+
+def number_cells(values: ArrayLike) -> list[str]:
+    return ["" if math.isnan(value) else f"{value:.3f}" for value in np.ravel(values).tolist()]
+
+
+def as_path_cell(name: str) -> str:
+    """A spreadsheet would run a name such as =A1.jpg as a formula."""
+    return name if name[0].isalnum() or name[0] in "._" else f"./{name}"
+
+
+def as_text_cell(text: str) -> str:
+    return f"'{text}" if text.startswith(tuple("=+-@'")) else text
+
+
+def from_text_cell(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def _rows(source: Source, delimiter: str) -> Iterator[Row]:
+    lines = (line for _, line in source.lines())
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield file.at(reader.line_num), cells
+            if any(cells := list(map(str.strip, row))):
+                yield source.place.at(reader.line_num), cells
     except csv.Error as error:
-        raise FaultError(file.at(reader.line_num), f"cannot be read further: {error}") from error
+        place = source.place.at(reader.line_num)
+        raise FaultError(place, f"cannot be read further: {error}") from error

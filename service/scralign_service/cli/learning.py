@@ -1,4 +1,4 @@
-"""`scralign train`, `scralign evaluate` and `scralign dataset check`."""
+"""`scralign train`, `scralign evaluate`, and `scralign dataset check` and `convert`."""
 
 import json
 import os
@@ -17,6 +17,8 @@ from scralign._cli.recipes import (
     SettingsOption,
     recipe_fields,
 )
+from scralign._labels import FormatName
+from scralign._wording import counted, noun_of, printable
 
 commands = typer.Typer()
 
@@ -36,10 +38,10 @@ def train(
     assignments: AssignmentsOption = None,
     scheme: SchemeOption = None,
     validation: Annotated[
-        Path | None, typer.Option(help="Faces to check on.", show_default="a part of DATA")
+        Path | None, typer.Option(help="Labels to check on.", show_default="a part of DATA")
     ] = None,
     backgrounds: Annotated[
-        Path | None, typer.Option(help="A folder of images with no faces.")
+        Path | None, typer.Option(help="A folder of images with nothing to find.")
     ] = None,
     checkpoints: Annotated[
         Path | None, typer.Option(help="A folder for finished stages, from which a rerun goes on.")
@@ -65,15 +67,16 @@ def train(
 
     with progress_bar() as show:
         dataset, held_out = read_for_training(data, validation, lambda done: show(done, "Checking"))
-    print(f"Read {describe_contents(dataset)}")
-    tell_problems(dataset, strict)
+    noun = noun_of({"scheme": recipe.model_dump().get("scheme")})
+    print(f"Read {describe_contents(dataset, noun)}")
+    tell_problems(dataset, strict, noun)
     if held_out:
         print(
-            f"Validating on {describe_contents(held_out)}"
+            f"Validating on {describe_contents(held_out, noun)}"
             if validation
             else "Validating on its valid part"
         )
-        tell_problems(held_out, strict)
+        tell_problems(held_out, strict, noun)
     with progress_bar() as show:
         trained = learning.train(
             dataset,
@@ -89,10 +92,12 @@ def train(
     output.write_bytes(trained.model)
     report.write_text(json.dumps(trained.report | omissions(dataset, held_out, most=None)) + "\n")
     picture.write_bytes(trained.worst_fits)
-    print(f"Validation: {describe_errors(trained.report)}")
+    noun = noun_of(scralign.Aligner(trained.model).metadata)
+    print(f"Validation: {describe_errors(trained.report, noun)}")
     if trained.report["validation_split"] == "end of one video":
         print("These are the last frames of the training video, so other videos will do worse")
-    print(f"Wrote {output} ({len(trained.model) / 1e6:.2f} MB), {report.name} and {picture.name}")
+    size = f"{len(trained.model) / 1e6:.2f} MB"
+    print(printable(f"Wrote {output} ({size}), {report.name} and {picture.name}"))
 
 
 @commands.command()
@@ -111,9 +116,10 @@ def evaluate(
     from scralign_service.learning.data import omissions, read_dataset
 
     aligner = scralign.Aligner(model)
+    noun = noun_of(aligner.metadata)
     with progress_bar() as show:
         dataset = read_dataset(data, lambda done: show(done, "Checking"))
-    tell_problems(dataset, strict)
+    tell_problems(dataset, strict, noun)
     with progress_bar() as show:
         evaluation = learning.evaluate(aligner, dataset, lambda done: show(done, "Aligning"))
     summary, parts = (
@@ -123,9 +129,9 @@ def evaluate(
     if as_json:
         print(json.dumps(summary | {"parts": parts}))
         return
-    print(describe_errors(summary))
+    print(describe_errors(summary, noun))
     for part, figures in parts.items():
-        print("  {}: {faces} faces, NME {nme:.2f}%".format(part, **figures))
+        print(f"  {part}: {counted(figures['faces'], noun)}, NME {figures['nme']:.2f}%")
 
 
 @datasets.commands.command()
@@ -137,7 +143,9 @@ def check(
     strict: StrictOption = False,
     sheet: Annotated[
         Path | None,
-        typer.Option(help="The contact sheet to write.", show_default="contact-sheet.jpg"),
+        typer.Option(
+            help="The contact sheet to write.", show_default="contact-sheet.jpg; with --json, none"
+        ),
     ] = None,
 ) -> None:
     """Find the problems in a data set, and draw its points."""
@@ -148,15 +156,45 @@ def check(
 
     with progress_bar() as show:
         report, picture = check_dataset(data, lambda done: show(done, "Checking"))
-    written = None
+    written, wanted = None, sheet or (None if as_json else Path(SHEET_NAME))
     try:
-        written = save_sheet(picture, sheet or Path(SHEET_NAME)) if picture else None
+        written = save_sheet(picture, wanted) if picture and wanted else None
     except scralign.InputError as error:
         # The report is worth having even in a folder that cannot be written.
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
     if as_json:
         print(json.dumps(report.model_dump() | {"sheet": written and str(written)}))
     else:
         print_report(report, written)
     has_failed = not report.faces or (strict and report.problems) or (sheet and not written)
     raise typer.Exit(1 if has_failed else 0)
+
+
+@datasets.commands.command()
+def convert(
+    data: DataArgument,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="A .csv, .json, .tps, .xml or .yaml, or a folder."),
+    ],
+    format: Annotated[
+        FormatName | None, typer.Option(show_default="by --output's extension")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace labels that exist.")] = False,
+) -> None:
+    """Write labels in another format. Images that are not under the output's folder are copied."""
+    from scralign._cli.progress import progress_bar
+    from scralign_service.cli.learning_output import describe_contents, tell_problems
+    from scralign_service.learning.data import convert_dataset
+
+    with progress_bar() as show:
+        converted = convert_dataset(
+            data, output, format, force=force, on_progress=lambda done: show(done, "Checking")
+        )
+    tell_problems(converted.dataset, strict=False)
+    for loss in converted.losses:
+        print(f"warning: {loss}", file=sys.stderr)
+    contents = describe_contents(converted.dataset)
+    print(printable(f"Wrote {output} as {converted.format}: {contents}"))
+    if converted.copied_images:
+        print(f"Copied {counted(converted.copied_images, 'image')}")

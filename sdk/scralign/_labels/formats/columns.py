@@ -1,4 +1,4 @@
-"""What the columns of a table of faces mean, judged by their names."""
+"""What the columns of a table of shapes mean, judged by their names."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from scralign._labels.coordinates import check_point_limit
 from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, Place, quote
+from scralign._labels.tables import from_text_cell
 
 _Words = tuple[str, ...]
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_DOTTED = re.compile(r"(.+)\.([a-z]+)", re.IGNORECASE)
 _UNITS = {"px", "pixel", "pixels"}
 # What a column holds for the point that the rest of its name gives.
-_ROLES = {"x": "x", "y": "y"}
+_ROLES = {"x": "x", "y": "y", "z": "z"}
 _ROLES |= dict.fromkeys(("v", "vis", "visible", "visibility"), "visible")
 _ROLES |= dict.fromkeys(("occluded", "occ", "hidden"), "hidden")
 _BOX_WORDS = {"box", "bbox", "bb", "bounding", "rect", "roi", "crop", "face"}
@@ -31,14 +33,17 @@ class Columns:
     names: tuple[str, ...]
     coordinates: list[int]
     """x and y of each point in turn."""
+    depths: dict[int, int]
+    """A point's index, and its column."""
     visible: dict[int, int]
-    """A point's index, and the column of its flag."""
     hidden: dict[int, int]
     box: list[int]
     box_has_size: bool
     """The box's last two columns are its width and height."""
     group: int | None
     part: int | None
+    frame: int | None
+    """In SLEAP's tables, whose rows are of a video's frames."""
     others: list[int]
 
 
@@ -51,9 +56,21 @@ def parse_header(cells: list[str], place: Place) -> Columns:
     # x, y, x, y, ..., which pandas saves as x, y, x.1, y.1, ...
     is_run = sum(cell.lower() in ("x", "x.1") for cell in cells) > 1
     box, box_has_size = _find_box(words, is_run)
+    whole = {"".join(each): column for column, each in words.items()}
+    frame = whole.get("frameidx") if {"track", "instancescore"} & whole.keys() else None
+    # In nose.x, the name is taken as it is written.
+    dotted = {
+        column: (from_text_cell(match[1]), match[2].lower())
+        for column, cell in enumerate(cells)
+        if (match := _DOTTED.fullmatch(cell))
+    }
+    if sum(role == "x" for _, role in dotted.values()) < MIN_POINTS:
+        dotted = {}
     points = _find_points(
-        {column: each for column, each in words.items() if column not in box}, is_run
+        {column: each for column, each in words.items() if column not in box}, dotted, is_run
     )
+    if frame is None:
+        points = {name: roles for name, roles in points.items() if not _is_about_the_box(name)}
     for name, roles in points.items():
         if wrong := [axis for axis in "xy" if len(roles[axis]) != 1]:
             example = quote(cells[(roles["x"] or roles["y"])[0]])
@@ -65,19 +82,28 @@ def parse_header(cells: list[str], place: Place) -> Columns:
     if len(points) < MIN_POINTS:
         raise FaultError(place, f"names x and y of fewer than {MIN_POINTS} points, besides any box")
     coordinates = [roles[axis][0] for roles in points.values() for axis in "xy"]
-    visible, hidden = (
+    depths, visible, hidden = (
         {point: roles[role][0] for point, roles in enumerate(points.values()) if roles[role]}
-        for role in ("visible", "hidden")
+        for role in ("z", "visible", "hidden")
     )
-    whole = {"".join(each): column for column, each in words.items()}
     group, part = (
         next((whole[name] for name in names if name in whole), None)
         for names in (_GROUP_NAMES, _PART_NAMES)
     )
-    used = {*box, *coordinates, *visible.values(), *hidden.values(), group, part}
-    others = [column for column in words if column not in used]
+    used = {*box, *coordinates, *depths.values(), *visible.values(), *hidden.values(), group, part}
+    others = [column for column in words if column not in used and column != frame]
     return Columns(
-        tuple(points), coordinates, visible, hidden, box, box_has_size, group, part, others
+        tuple(points),
+        coordinates,
+        depths,
+        visible,
+        hidden,
+        box,
+        box_has_size,
+        group,
+        part,
+        frame,
+        others,
     )
 
 
@@ -104,11 +130,18 @@ def _find_box(words: dict[int, _Words], is_run: bool) -> tuple[list[int], bool]:
     return [], False
 
 
-def _find_points(words: dict[int, _Words], is_run: bool) -> dict[str, defaultdict[str, list[int]]]:
+def _find_points(
+    words: dict[int, _Words], dotted: dict[int, tuple[str, str]], is_run: bool
+) -> dict[str, defaultdict[str, list[int]]]:
     """Each point's columns by their role, in the order of the header."""
     points: dict[str, defaultdict[str, list[int]]] = {}
     seen: Counter[str] = Counter()
     for column, each in words.items():
+        if column in dotted:
+            name, word = dotted[column]
+            if word in _ROLES:
+                points.setdefault(name, defaultdict(list))[_ROLES[word]].append(column)
+            continue
         axes = [word for word in each if word in ("x", "y")] or [w for w in each if w in _ROLES]
         if len(axes) != 1:
             continue
@@ -118,11 +151,10 @@ def _find_points(words: dict[int, _Words], is_run: bool) -> dict[str, defaultdic
             seen[role] += 1
         if name:
             points.setdefault(name, defaultdict(list))[role].append(column)
-    placed = {name: roles for name, roles in points.items() if roles["x"] or roles["y"]}
-    return {name: roles for name, roles in placed.items() if not _is_about_the_box(name)}
+    return {name: roles for name, roles in points.items() if roles["x"] or roles["y"]}
 
 
 def _is_about_the_box(name: str) -> bool:
-    words = set(name.split("_"))
+    words = set(_words(name))
     is_measure = words <= {"face", "min", "max", "scale", "offset", "size", "resolution"}
     return is_measure or bool(words & (_BOX_WORDS - {"face"}))

@@ -5,39 +5,39 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scralign._labels.annotation import Annotation
+from scralign._labels.annotation import Annotation, Labels
 from scralign._labels.coordinates import (
-    content_lines,
+    USUAL_MARKERS,
+    clear_of_markers,
     is_number,
     is_value,
     parse_coordinate,
-    to_shape,
+    to_points,
 )
-from scralign._labels.folder import Folder
-from scralign._labels.limits import MAX_LINE_LENGTH, MIN_POINTS
+from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, Place, quote
+from scralign._labels.source import Source
 from scralign._media.folders import is_image
 
 _WFLW_VALUES, _BOX, _ATTRIBUTES = 2 * 98, 4, 6
 _FIELD = re.compile(r"[^\s;]+")
 
 
-def is_wflw(text: str) -> bool:
-    lines = (line.strip() for line in text[:MAX_LINE_LENGTH].split("\n", 20)[:20])
+def recognises(source: Source) -> bool:
     return any(
         sum(map(is_number, _FIELD.findall(line)[: 2 * MIN_POINTS])) == 2 * MIN_POINTS
         and is_image(Path(line.strip('"')))
-        for line in lines
+        for line in source.first_lines(20)
     )
 
 
-def read_wflw(folder: Folder, file: Path, text: str) -> Iterator[Annotation]:
+def read(source: Source) -> Iterator[Annotation]:
     in_title = True
-    for place, line in content_lines(text, folder.place(file)):
+    for place, line in source.content_lines():
         in_title = in_title and sum(map(is_number, _FIELD.findall(line))) < 2 * MIN_POINTS
         if not in_title:
-            with folder.findings.catching():
-                yield _parse(line, file, place)
+            with source.findings.catching():
+                yield _parse(line, source.file, place)
 
 
 def _parse(line: str, file: Path, place: Place) -> Annotation:
@@ -47,7 +47,8 @@ def _parse(line: str, file: Path, place: Place) -> Annotation:
     if has_box:
         numbers, (left, top, right, bottom) = numbers[:-_BOX], numbers[-_BOX:]
         box = None if math.isnan(left + top + right + bottom) else (left, top, right, bottom)
-    return Annotation("wflw", file, place, image, to_shape(numbers, place), box)
+    points = to_points(numbers, place, USUAL_MARKERS)
+    return Annotation("wflw", file, place, image, points=points, box=box)
 
 
 def _split(line: str, place: Place) -> tuple[list[str], bool, str]:
@@ -70,3 +71,11 @@ def _split(line: str, place: Place) -> tuple[list[str], bool, str]:
         f"has {count} numbers; a WFLW line has x and y of each point, then a box's four edges and "
         "six attributes of 0 or 1",
     )
+
+
+def write(labels: Labels) -> Iterator[str]:
+    for image, shape in labels.shapes():
+        values = [*clear_of_markers(shape.points).ravel(), *shape.start_box]
+        numbers = " ".join("-1" if math.isnan(value) else f"{value:.3f}" for value in values)
+        name = f"./{image.name}" if is_value(image.name.split()[0]) else image.name
+        yield f"{numbers}{' 0' * _ATTRIBUTES} {name}\n"

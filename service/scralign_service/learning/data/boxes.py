@@ -8,7 +8,8 @@ from pathlib import Path
 
 from scralign._labels.annotation import Annotation, Box, bounds_of, span_of
 from scralign._labels.folder import Folder
-from scralign._labels.problems import FaultError, Findings, Place, quote
+from scralign._labels.problems import FaultError, Place, quote
+from scralign._labels.source import Source
 from scralign._labels.tables import check_width, decimal_mark, find_table, parse_cells
 from scralign._media.folders import is_image
 from scralign._wording import counted
@@ -27,13 +28,13 @@ class BoxRow:
     box: Box
 
 
-def _parse_box_table(text: str, file: Place, findings: Findings) -> list[BoxRow]:
-    table = find_table(text, file, lambda cells: set(BOX_COLUMNS) <= set(map(str.lower, cells)))
+def _parse_box_table(source: Source) -> list[BoxRow]:
+    table = find_table(source, lambda cells: set(BOX_COLUMNS) <= set(map(str.lower, cells)))
     if table is None:
         raise FaultError(
-            file,
+            source.place,
             f"needs a header with the columns {', '.join(BOX_COLUMNS)}, "
-            f"but starts with {quote(text.strip().partition(chr(10))[0])}",
+            f"but starts with {quote(source.head.strip().partition(chr(10))[0])}",
         )
     (place, cells), rows = table
     header = [cell.lower() for cell in cells]
@@ -44,7 +45,7 @@ def _parse_box_table(text: str, file: Place, findings: Findings) -> list[BoxRow]
     mark = decimal_mark(first_rows, columns)
     boxes = []
     for row in chain(first_rows, rows):
-        with findings.catching(faces=0):
+        with source.findings.catching(faces=0):
             check_width(row, header)
             image = dict(zip(header, row[1], strict=False)).get("image", "")
             boxes.append(_box_row(row[0], image, parse_cells(row, header, columns, mark)))
@@ -85,8 +86,7 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
     for table in folder.box_tables(by_file):
         covering[table.parent] = table
         with folder.findings.catching(faces=0):
-            text = folder.read_text(table)
-            for row in _parse_box_table(text, folder.place(table), folder.findings):
+            for row in _parse_box_table(Source(folder, table)):
                 if paired := _pair(folder, table, row, by_file, rows):
                     covering.setdefault(paired.file.parent, table)
 
@@ -101,7 +101,9 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
             else:
                 lost[expected].append(face)
     for table, left_out in lost.items():
-        message = f"gives no usable box for its {counted(len(left_out), 'face')}; mend or remove it"
+        message = (
+            f"gives no usable box for its {counted(len(left_out), 'shape')}; mend or remove it"
+        )
         folder.findings.add("error", "box", folder.place(table), message, len(left_out))
     unusable = {face for left_out in lost.values() for face in left_out}
     return [face for face in faces if face not in unusable]
@@ -123,7 +125,7 @@ def _pair(
         return None
     with folder.findings.catching(faces=0):
         if len(by_file[file]) > _MAX_FACES_OF_A_ROW:
-            message = f"{quote(row.image)} has over {_MAX_FACES_OF_A_ROW:,} faces to choose from"
+            message = f"{quote(row.image)} has over {_MAX_FACES_OF_A_ROW:,} shapes to choose from"
             raise FaultError(row.place, message, "box")
         face = min(by_file[file], key=lambda other: _centre_offset(other, row.box))
         if objection := _objection(face, row.box):

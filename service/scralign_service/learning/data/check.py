@@ -45,7 +45,7 @@ class DatasetReport(BaseModel):
         )
 
     def refusal(self) -> str | None:
-        """Why the data is of no use, either as faces or as background images."""
+        """Why the data is of no use, either as shapes or as background images."""
         if self.faces or not (self.errors or self.skipped_faces):
             return None
         return describe_failure([*self.problems, *self.notes])
@@ -59,7 +59,7 @@ class Checked(NamedTuple):
 
 def check_dataset(path: Path, on_progress: OnProgress | None = None) -> Checked:
     """Faults in the data are reported. It raises only past a limit, or for a path with no data."""
-    dataset = survey_dataset(path, on_progress, check_lone_images=True)
+    dataset = survey_dataset(path, on_progress, check_lone_images=True)[0]
     report = _report(dataset)
     if not (report.images or report.refusal()):
         found = f"found no annotations, and no image ({', '.join(IMAGE_SUFFIXES)})"

@@ -72,6 +72,8 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     """Errors, then warnings, then notes. They name all that was left out."""
     skipped_faces: int = 0
+    files: tuple[Path, ...] = ()
+    """All that it was read from. A folder of just these gives the same samples and errors."""
 
 
 def read_annotated_image(image: Path, source: str, *, grey: bool) -> NDArray[np.uint8]:

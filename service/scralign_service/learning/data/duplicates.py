@@ -36,7 +36,7 @@ def drop_duplicates(faces: list[Annotation], findings: Findings) -> list[Annotat
             else:
                 cause = "with the same points; it is used once"
                 dropped.add(second)
-            message = f"is the same face as {first.place}, {cause}"
+            message = f"is the same shape as {first.place}, {cause}"
             findings.add("warning", "duplicate", second.place, message, int(second in dropped))
     return [face for face in faces if face not in dropped]
 

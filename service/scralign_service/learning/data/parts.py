@@ -20,7 +20,12 @@ def assign_parts(faces: list[Annotation]) -> None:
     """By a table's column, or else by the last word for a part in the annotation file's path."""
     part_in = cache(_part_in)
     for face in faces:
-        is_one_face = face.format in ("pts", "300vw")  # test_01.pts names a photo
+        is_one_face = face.format in (
+            "pts",
+            "300vw",
+            "labelme",
+            "yolo",
+        )  # test_01.pts names a photo
         path = face.place.file.rpartition("/")[0] if is_one_face else face.place.file
         face.part = part_in(face.part) or part_in(path)
 
@@ -64,5 +69,5 @@ def _part_in(path: str) -> str:
 def _note(part: str, samples: list[Sample]) -> Problem:
     file = samples[0].source.partition(", line ")[0].partition(", annotation ")[0]
     files = file if not file.lower().endswith(".pts") else file.rpartition("/")[0]
-    message = f"the {part} part is not trained on ({counted(len(samples), 'face')})"
+    message = f"the {part} part is not trained on ({counted(len(samples), 'shape')})"
     return Problem("note", "part", files, None, message)

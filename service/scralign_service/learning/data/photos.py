@@ -9,6 +9,7 @@ from statistics import median
 
 from scralign._labels.annotation import Annotation, mean_distance, span_of
 from scralign._labels.folder import Folder
+from scralign._labels.formats.deeplabcut import VIDEOS_FOLDER
 from scralign._wording import printable
 
 # HELEN and AFW: the photo's number, then the face's. A word or a padded counter (IMG_0001,
@@ -35,6 +36,8 @@ def photo_keys(folder: Folder, faces: list[Annotation]) -> list[str]:
         groups.join(name, first_copy.setdefault(face.picture.identity, name))
         if face.group:
             groups.join(name, f"{face.place.file}: {printable(face.group)}")
+        if face.image.parts[-3:-2] == (VIDEOS_FOLDER,):
+            groups.join(name, folder.name(face.image.parent))
         if face.format == "pts" and face.file.parent.name.lower() == "annot":
             groups.join(name, face.place.file.rpartition("/")[0])  # 300-VW's frames, extracted
     for frames in _steady_runs(faces, names):

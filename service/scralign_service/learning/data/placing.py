@@ -42,6 +42,9 @@ def _place(folder: Folder, face: Annotation) -> None:
         face.on_stored_pixels = face.stated_size == stored
     face.upright = not face.on_stored_pixels
     size = size_of(face)
+    if face.in_fractions:
+        face.points = (face.points * size).astype(np.float32)
+        face.box = face.box and tuple(np.multiply(face.box, size * 2).tolist())
     if face.y_up:
         face.points[:, 1] = size[1] - face.points[:, 1]
     if objection := _overhang(face.points, size):

@@ -20,6 +20,7 @@ from scralign._labels.limits import (
 from scralign._labels.locating import locate_images
 from scralign._labels.problems import FaultError, Findings, Problem
 from scralign._labels.reading import OnProgress, open_folder, read_labels
+from scralign._labels.source import Source
 from scralign._media.folders import IMAGE_SUFFIXES, is_image
 from scralign._wording import counted, listed, printable
 from scralign_service.learning.data.archive import unpack
@@ -40,7 +41,11 @@ _PARSING_SHARE = 0.3  # of the progress bar
 
 def read_dataset(path: Path, on_progress: OnProgress | None = None) -> Dataset:
     """Read a folder, an annotation file or a zip. Unusable faces are left out and named."""
-    dataset = survey_dataset(path, on_progress, check_lone_images=False)
+    return with_samples(survey_dataset(path, on_progress, check_lone_images=False)[0])
+
+
+def with_samples(dataset: Dataset) -> Dataset:
+    """Raises if it has none, and says why."""
     if dataset.samples:
         return dataset
     if dataset.skipped_faces or any(each.severity == "error" for each in dataset.problems):
@@ -68,8 +73,10 @@ def _as_data_errors() -> Iterator[None]:
 
 
 @_as_data_errors()
-def survey_dataset(path: Path, on_progress: OnProgress | None, check_lone_images: bool) -> Dataset:
-    """Like read_dataset, but the result may have no samples."""
+def survey_dataset(
+    path: Path, on_progress: OnProgress | None, check_lone_images: bool
+) -> tuple[Dataset, list[Annotation]]:
+    """Like read_dataset, but there may be no samples. Each comes with its annotation."""
     storage = _Unpacked(path) if path.suffix.lower() == ".zip" and path.is_file() else None
     folder, files = open_folder(storage.folder if storage else path)
     findings = folder.findings
@@ -95,16 +102,19 @@ def survey_dataset(path: Path, on_progress: OnProgress | None, check_lone_images
             findings.add("note", "unannotated", folder.place(image), "has no usable annotation")
     elif check_lone_images:
         check_images(folder, unused, _within(on_progress, _PARSING_SHARE, 1))
-    return Dataset(
+    licence = _read_licence(folder, faces)
+    dataset = Dataset(
         samples,
         point_count=len(faces[0].points) if faces else 0,
-        licence=_read_licence(folder, faces),
+        licence=licence,
         unannotated=tuple(unused),
         point_names=point_names or None,
         formats=formats,
         problems=findings.sorted(),
         skipped_faces=findings.skipped_faces,
+        files=tuple(sorted(folder.used.union(() if is_annotated else unused), key=str)),
     )
+    return dataset, faces
 
 
 def describe_failure(problems: Sequence[Problem]) -> str:
@@ -149,7 +159,7 @@ def _read_licence(folder: Folder, faces: list[Annotation]) -> str | None:
     texts = []
     for file in folder.licences():
         with folder.findings.catching(faces=0):
-            texts.append(folder.read_text(file, MAX_LICENCE_BYTES).strip())
+            texts.append(Source(folder, file, MAX_LICENCE_BYTES).text.strip())
     stated = sorted({printable(face.licence) for face in faces} - {""})[:20]
     return "\n\n".join(texts or stated) or None
 
@@ -179,6 +189,8 @@ def _to_samples(folder: Folder, faces: list[Annotation], storage: object) -> tup
             upright=face.upright,
             oddity=face.oddity,
             storage=storage,
+            depths=face.depths,
+            hidden=face.hidden,
         )
         for face, photo in zip(faces, photo_keys(folder, faces), strict=True)
     )
@@ -186,5 +198,5 @@ def _to_samples(folder: Folder, faces: list[Annotation], storage: object) -> tup
 
 def _note_missing_points(face: Annotation, findings: Findings) -> None:
     if missing := np.flatnonzero(np.isnan(face.points[:, 0])).tolist():
-        message = f"missing or hidden points: {listed(missing)}"
+        message = f"missing points: {listed(missing)}"
         findings.add("note", "missing_points", face.place, message)

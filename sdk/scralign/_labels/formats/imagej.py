@@ -1,0 +1,74 @@
+"""ImageJ's Results table, from measuring multi-point selections: a row for each point."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
+from pathlib import Path
+
+from scralign._labels.annotation import Annotation
+from scralign._labels.coordinates import is_number, to_points
+from scralign._labels.limits import MAX_POINTS
+from scralign._labels.problems import FaultError
+from scralign._labels.source import Source
+from scralign._labels.tables import Row, check_width, decimal_mark, find_table, parse_cells
+from scralign._media.folders import is_image
+
+_COLUMNS = {"", "label", "area", "mean", "min", "max", "slice", "counter", "count"}
+
+
+def _is_header(cells: list[str]) -> bool:
+    names = [cell.lower() for cell in cells]
+    has_one_point = names.count("x") == names.count("y") == 1
+    has_others = any(name not in ("x", "y") and name.endswith(("_x", ".x")) for name in names)
+    return (
+        has_one_point
+        and names[0] in _COLUMNS | {"x"}
+        and not has_others
+        and not ({"x0", "x1", "x.1"} & set(names))
+    )
+
+
+def recognises(source: Source) -> bool:
+    return bool(find_table(source, _is_header))
+
+
+def read(source: Source) -> Iterator[Annotation]:
+    (place, header), rows = find_table(source, _is_header) or ((source.place, []), iter(()))
+    column = {name.lower(): number for number, name in enumerate(header)}
+    xy = [column["x"], column["y"]]
+
+    def cell(row: Row, name: str) -> str:
+        return "".join(row[1][column[name] :][:1]) if name in column else ""
+
+    if not (first_rows := list(islice(rows, 100))):
+        raise FaultError(source.place, "has a header, but no rows")
+    areas = (cell(row, "area").replace(",", ".") for row in first_rows)
+    if all(is_number(area) and float(area) > 1 for area in areas):
+        source.pass_over("holds ImageJ's measurements of areas, not of points, so it is not read")
+        return
+    namesakes = source.folder.images.inside(source.file.parent, source.file.stem)
+    if "label" not in column and not namesakes:
+        advice = "tick Display label in ImageJ's Set Measurements, or name the file after its image"
+        source.pass_over(f"has X and Y but no Label, so it is not read; {advice}")
+        return
+    # ImageJ writes three decimals, and no thousands separator.
+    has_commas = any("," in cell(row, axis) for row in first_rows for axis in "xy")
+    mark = decimal_mark(first_rows, xy) or ("," if has_commas else ".")
+
+    def selection(row: Row) -> tuple[str, ...]:
+        return _image(cell(row, "label")) or source.file.stem, cell(row, "slice")
+
+    for (image, _), group in groupby(chain(first_rows, rows), selection):
+        own = list(islice(group, MAX_POINTS + 1))
+        place = own[0][0]
+        with source.findings.catching():
+            for row in own:
+                check_width(row, header, max(xy))
+            points = to_points([parse_cells(row, header, xy, mark) for row in own], place)
+            yield Annotation("imagej", source.file, place, image, points=points)
+
+
+def _image(label: str) -> str:
+    """A label is the window's title, then any selection's name and any slice's, after colons."""
+    parts = label.split(":")
+    images = [part for part in parts if is_image(Path(part))]
+    return images[-1] if images else parts[-1]

@@ -1,1 +1,0 @@
-from scralign._labels.limits import MAX_LICENCE_BYTES as MAX_LICENCE_BYTES
