@@ -122,9 +122,8 @@ def test_a_stored_scheme_is_a_scheme_file(trained, drawn_faces):
     again = train(drawn_faces, parse_recipe(TWO_STAGES | {"scheme": stored}))
     scheme = scralign.Aligner(again.model).metadata["scheme"]
     # Those of the five learned points.
-    assert scheme["parts"] == dict(
-        nose_tip=0, right_eye_outer=1, left_eye_outer=2, mouth_right=3, mouth_left=4
-    )
+    names = ["nose_tip", "right_eye_outer", "left_eye_outer", "mouth_right", "mouth_left"]
+    assert scheme["parts"] == {name: number for number, name in enumerate(names)}
     assert scheme["crop_templates"] is None
 
 
