@@ -16,13 +16,15 @@ from scralign._errors import (
 )
 
 if TYPE_CHECKING:
-    from scralign._aligner import Aligner, Face
+    from scralign._aligner import Aligner
     from scralign._client import Client, Job
+    from scralign._crop import crop
+    from scralign._face import Face, Pose
     from scralign._media.images import read_image
     from scralign._runtime import kernel_target
     from scralign._tracker import Tracker
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AccessError",
@@ -35,10 +37,12 @@ __all__ = [
     "JobError",
     "ModelError",
     "NotFoundError",
+    "Pose",
     "ScralignError",
     "ServiceError",
     "Tracker",
     "UnreachableError",
+    "crop",
     "kernel_target",
     "read_image",
 ]
@@ -46,7 +50,9 @@ __all__ = [
 # Loaded on first use: aligning should not wait for httpx, nor `scralign --help` for NumPy.
 _MODULES = {
     "Aligner": "_aligner",
-    "Face": "_aligner",
+    "Face": "_face",
+    "Pose": "_face",
+    "crop": "_crop",
     "Tracker": "_tracker",
     "Client": "_client",
     "Job": "_client",

@@ -15,8 +15,13 @@ def run_ahead(
     """In order. Unlike Executor.map it queues little, and one failure does not end the rest."""
     pending: deque[tuple[_Item, Future[_Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append((item, pool.submit(work, item)))
-            if len(pending) > 2 * threads:
+        try:
+            for item in items:
+                pending.append((item, pool.submit(work, item)))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft()
+            while pending:
                 yield pending.popleft()
-        yield from pending
+        finally:  # a consumer that stops early should not wait for what it will never take
+            for _, future in pending:
+                future.cancel()

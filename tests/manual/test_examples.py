@@ -56,6 +56,7 @@ class Picamera2:
 LOG_IN = "export SCRALIGN_URL=http://127.0.0.1:8000 SCRALIGN_TOKEN=$(cat data/admin-token)\n"
 SERVICE = f"scralign serve --data-dir data\n{LOG_IN}"
 MODEL = shlex.quote(str(BUNDLED_MODEL))
+NO_CAMERA = ("scralign track 0", "! scralign track 99")
 BRIEFLY = ('"preset": "quick"', json.dumps(BRIEF_TRAINING)[1:-1])
 
 
@@ -69,13 +70,13 @@ class Reader(NamedTuple):
 
 READERS = {
     "README.md": Reader("Wrote mine.scrm"),
-    "aligning.md": Reader("3 with a face", types=(("scralign track 0", "! scralign track 99"),)),
+    "aligning.md": Reader("3 with a face", types=(NO_CAMERA,)),
     "client.md": Reader(
         '"status": 201',
         SERVICE,
         (('preset="default"', f'preset="default", settings={BRIEF_SETTINGS}'),),
     ),
-    "command-line.md": Reader("\nface.scrm\n", f"{SERVICE}cp {MODEL} elsewhere.scrm"),
+    "command-line.md": Reader("\nface.scrm\n", f"{SERVICE}cp {MODEL} elsewhere.scrm", (NO_CAMERA,)),
     "data.md": Reader("photo.jpg: 1 face", f"cp {MODEL} mine.scrm"),
     "from-dlib.md": Reader(
         "faces, NME",

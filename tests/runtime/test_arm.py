@@ -11,7 +11,7 @@ from benchmarks.native.frames import write_frames
 from benchmarks.native.toolchains import CORTEX_A7, CORTEX_A53, CORTEX_A76, ROOT, build_runtime, run
 from scralign._aligner import BUNDLED_MODEL
 from scralign_service.learning.data import read_dataset
-from tests.runtime.programs import SELF_CHECKING, run_self_checking
+from tests.runtime.programs import SELF_CHECKING, printed_numbers, run_self_checking
 from tests.runtime.tiny_models import tiny_model
 from tests.support.programs import needs
 
@@ -56,10 +56,10 @@ def assert_same_faces(processor, programs, model, samples, folder, kernels=None)
     command = [programs / "print_faces", model, write_frames(folder / "frames", frames)]
     there = subprocess.run([*processor.emulator, *command], capture_output=True, check=True)
     faces = list(faces_here(model, frames))
-    here = [(*face.points.flat, *face.expected_errors, face.confidence) for face in faces]
+    here = np.concatenate([printed_numbers(face) for face in faces])
     assert there.stderr.decode() == (kernels or KERNELS[processor])
     assert len(faces) > 2 * len(frames)
-    np.testing.assert_array_equal(np.frombuffer(there.stdout, np.float32), np.ravel(here))
+    np.testing.assert_array_equal(np.frombuffer(there.stdout, np.float32), here)
 
 
 def test_armv6_links_and_runs(drawn_faces, tmp_path):
@@ -94,7 +94,7 @@ def test_generated_faces(processor, programs, drawn_faces, tmp_path):
 
 @pytest.mark.parametrize("feature", [1, 2], ids=["sift", "basift"])
 def test_the_papers_features(processor, programs, feature, drawn_faces, tmp_path):
-    (tmp_path / "model").write_bytes(tiny_model(feature))
+    (tmp_path / "model").write_bytes(tiny_model(feature, version=feature))
     assert_same_faces(processor, programs, tmp_path / "model", drawn_faces.samples[2:3], tmp_path)
 
 

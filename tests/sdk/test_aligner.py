@@ -28,8 +28,11 @@ def test_the_public_names():
         "Client",
         "Face",
         "Job",
+        "Pose",
         "Tracker",
+        "crop",
         "kernel_target",
+        "read_image",
     }
     assert all(issubclass(getattr(scralign, name), scralign.ScralignError) for name in errors)
 

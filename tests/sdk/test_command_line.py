@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from scralign import InputError
+from scralign._media.drawing import GREEN, MAGENTA
 from scralign._media.images import read_image, write_image
 from scralign._media.video import VideoReader, VideoWriter
 from tests.media.clips import write_clip
@@ -52,8 +53,8 @@ def test_align_from_a_box_and_draw(bundled, astronaut, photo, tmp_path):
     points = bundled.align(astronaut, ASTRONAUT_BOX).points
     assert mean_distance(record["faces"][0]["points"], points) < 0.001
     x, y = points.round().astype(int).T
-    blue, green, _ = read_image(tmp_path / "out.png")[y, x].T.astype(int)
-    assert (green - blue > 80).all()
+    colours = read_image(tmp_path / "out.png")[y, x]
+    assert set(map(tuple, colours.tolist())) <= {GREEN, MAGENTA}
 
 
 def test_exif_orientation_is_honoured(bundled, astronaut, tmp_path):

@@ -1,6 +1,7 @@
 """`scralign align`."""
 
 import json
+import math
 import os
 import sys
 from collections import Counter
@@ -14,6 +15,7 @@ import typer
 
 import scralign
 from scralign._cli.faces import (
+    ANGLES,
     CountOption,
     ForceOption,
     MinConfidenceOption,
@@ -22,6 +24,7 @@ from scralign._cli.faces import (
     ModelOption,
     RotationOption,
     ToLabelOption,
+    blank_fit,
     face_record,
 )
 from scralign._cli.outputs import Outputs
@@ -31,9 +34,10 @@ from scralign._media.folders import (
     UNREADABLE_PHOTO_SUFFIXES,
     VIDEO_SUFFIXES,
     files_under,
+    fold,
     is_image,
 )
-from scralign._wording import counted, printable
+from scralign._wording import counted, noun_of, printable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -78,6 +82,14 @@ def align(
             show_default="by --output's extension",
         ),
     ] = None,
+    crops: Annotated[
+        Path | None, typer.Option(help="A folder for each face, upright, as NAME_1.png and so on.")
+    ] = None,
+    crop_size: Annotated[int, typer.Option(help="A crop's side, in pixels.")] = 112,
+    crop_template: Annotated[
+        str | None,
+        typer.Option(help="One of the model's, such as arcface or dlib.", show_default="its first"),
+    ] = None,
     to_label: ToLabelOption = None,
     count: CountOption = 20,
     force: ForceOption = False,
@@ -98,6 +110,14 @@ def align(
     several = len(images) > 1 or images[0].is_dir()
     drawings = _drawing_paths(named, draw, several, outputs) if draw else {}
     aligner = scralign.Aligner(model)
+    noun = noun_of(aligner.metadata)
+    cut = partial(scralign.crop, size=crop_size, template=crop_template, mirrored=mirrored)
+    crop_stems = _crop_stems(named, crops) if crops else {}
+    if crops:
+        try:
+            cut(*blank_fit(aligner))
+        except scralign.ModelError:
+            raise scralign.ModelError("--crops: the model's scheme has no crop template") from None
     labels = open_labels(named, output, format, aligner, force)
     least_sure = to_label and LeastSure(to_label, count, aligner, outputs, force)
     if least_sure and len(set(named.values())) < len(named):
@@ -110,9 +130,15 @@ def align(
         else:
             faces = aligner.find(image, min_size, rotation=rotation, mirrored=mirrored)
         faces = [face for face in faces if face.confidence >= min_confidence][:max_faces]
-        if drawing := drawings.get(path):
-            colour = image if image.ndim == 3 else read_image(path)
-            write_whole(drawing, [encode_image(drawing, draw_faces(colour, faces))])
+        colour = read_image(path) if image.ndim == 2 and (draw or (crops and faces)) else image
+        pictures = {
+            outputs.claim(Path(f"{crop_stems[path]}_{number}.png"), "--crops"): cut(colour, face)
+            for number, face in enumerate(faces if crops else (), 1)
+        }
+        if draw:
+            pictures[drawings[path]] = draw_faces(colour, faces, rotation, mirrored)
+        for file, picture in pictures.items():
+            write_whole(file, [encode_image(file, picture)])
         return image, faces
 
     wanted = [path for path in named if not (labels and labels.keeps(path))]
@@ -135,7 +161,7 @@ def align(
         if least_sure:
             name, encode = _copy_for_labelling(path, named[path])
             least_sure.offer(name, faces, partial(thumbnail_of, image), encode)
-        print(_json_line(path, faces) if as_json else _summary(path, faces))
+        print(_json_line(path, faces) if as_json else _summary(path, faces, noun))
     for line in labels.finish() if labels else ():
         _tell(line)
     if least_sure:
@@ -155,11 +181,16 @@ def _json_line(path: Path, faces: "list[scralign.Face]") -> str:
     return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _summary(path: Path, faces: "list[scralign.Face]") -> str:
-    lines = [f"{path}: {counted(len(faces), 'face')}"]
+def _summary(path: Path, faces: "list[scralign.Face]", noun: str) -> str:
+    lines = [f"{path}: {counted(len(faces), noun)}"]
     for face in faces:
         box = ",".join(f"{edge:.0f}" for edge in face.box)
         lines.append(f"  box {box}, {len(face.points)} points, confidence {face.confidence:.2f}")
+        values = [f"{angle} {getattr(face.pose, angle):z.0f}" for angle in ANGLES if face.pose]
+        for name, value in face.measures.items():
+            values.append(f"{name} hidden" if math.isnan(value) else f"{name} {value:z.2f}")
+        if values:
+            lines.append(f"    {', '.join(values)}")
     return "\n".join(map(printable, lines))
 
 
@@ -213,6 +244,17 @@ def _copy_for_labelling(path: Path, name: Path) -> tuple[Path, Callable[[], byte
     if path.suffix.lower() in COMMON_IMAGE_SUFFIXES:
         return name, path.read_bytes
     return Path(f"{name}.jpg"), lambda: encode_image(f"{name}.jpg", read_image(path))
+
+
+def _crop_stems(named: dict[Path, Path], folder: Path) -> dict[Path, Path]:
+    """With its extension, where a photo's name would otherwise be another's."""
+    uses = Counter(fold(str(name.with_suffix(""))) for name in named.values())
+    if len(set(named.values())) < len(named):
+        raise scralign.InputError("--crops: two of the images have the same name")
+    return {
+        image: folder / (name if uses[fold(str(stem := name.with_suffix("")))] > 1 else stem)
+        for image, name in named.items()
+    }
 
 
 def _drawing_paths(

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from scralign import Face
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from scralign import Aligner, Face
+
+ANGLES = ("yaw", "pitch", "roll")
 
 
 def _right_angle(degrees: int) -> int:
@@ -58,4 +63,22 @@ def face_record(face: "Face") -> dict[str, Any]:
     record["box"] = [round(edge, 2) for edge in face.box]
     record["points"] = face.points.round(3)
     record["expected_errors"] = face.expected_errors.round(3)
+    if face.pose is not None:
+        record["pose"] = {angle: round(getattr(face.pose, angle), 2) for angle in ANGLES}
+    if face.measures:
+        record["measures"] = {name: round(value, 3) for name, value in face.measures.items()}
+    if face.depths is not None:
+        record["depths"] = face.depths.round(2)
+    if face.visibility is not None:
+        record["visibility"] = face.visibility.round(3)
     return record
+
+
+def blank_fit(aligner: "Aligner") -> "tuple[NDArray[np.uint8], Face]":
+    """An image of nothing and a fit to it, which show what a model gives before any work."""
+    import numpy as np
+
+    image = np.zeros((64, 64), np.uint8)
+    face = aligner.align(image, (0, 0, 63, 63))
+    aligner.take_timings()
+    return image, face

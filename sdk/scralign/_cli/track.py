@@ -1,5 +1,6 @@
 """`scralign track`."""
 
+import re
 import signal
 import sys
 import threading
@@ -14,6 +15,7 @@ import typer
 
 import scralign
 from scralign._cli.faces import (
+    ANGLES,
     CountOption,
     ForceOption,
     MinConfidenceOption,
@@ -22,10 +24,12 @@ from scralign._cli.faces import (
     ModelOption,
     RotationOption,
     ToLabelOption,
+    blank_fit,
     face_record,
 )
 from scralign._cli.outputs import Outputs, remove_old
 from scralign._cli.progress import progress_bar
+from scralign._wording import noun_of
 
 RecordWriter = Callable[[int, float, "list[scralign.Face]"], None]
 _PROGRESS_SECONDS = 0.1
@@ -106,7 +110,7 @@ def track(
                 if not video.is_file:  # a program may be waiting for this frame
                     file.flush()
             if drawn:
-                drawn.write(draw_faces(video.bgr(frame), faces), seconds)
+                drawn.write(draw_faces(video.bgr(frame), faces, rotation, mirrored), seconds)
             if least_sure:
                 least_sure.offer_frame(video, frame, done, faces)
             done, with_faces = done + 1, with_faces + bool(faces)
@@ -119,8 +123,8 @@ def track(
         file.flush()
     tracking_fps = done * 1e9 / aligner.take_timings().total_ns
     print(
-        f"{done:,} frames, {with_faces:,} with a face; {done / elapsed:,.0f} FPS in all, "
-        f"{tracking_fps:,.0f} FPS for tracking alone",
+        f"{done:,} frames, {with_faces:,} with a {noun_of(aligner.metadata)}; "
+        f"{done / elapsed:,.0f} FPS in all, {tracking_fps:,.0f} FPS for tracking alone",
         file=sys.stderr,
     )
 
@@ -139,14 +143,28 @@ def _json_lines_writer(file: BinaryIO) -> RecordWriter:
 def _csv_writer(file: BinaryIO, aligner: "scralign.Aligner") -> RecordWriter:
     import orjson
 
-    coordinates = [f"{axis}{point}" for point in range(aligner.point_count) for axis in "xy"]
-    header = ["frame", "time", "id", "confidence", "left", "top", "right", "bottom", *coordinates]
+    points, example = range(aligner.point_count), face_record(blank_fit(aligner)[1])
+    columns = {
+        "confidence": ["confidence"],
+        "box": ["left", "top", "right", "bottom"],
+        "points": [f"{axis}{point}" for point in points for axis in "xy"],
+        "pose": ANGLES,
+        # A model's own names, which a spreadsheet must not take for formulas.
+        "measures": [re.sub(r"\W", "_", name) for name in example.get("measures", ())],
+        "depths": [f"z{point}" for point in points],
+        "visibility": [f"visibility{point}" for point in points],
+    }
+    keys = [key for key in columns if key in example]
+    header = ["frame", "time", "id", *(name for key in keys for name in columns[key])]
     file.write(",".join(header).encode() + b"\r\n")
 
     def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
         for face in map(face_record, faces):
-            row = [frame, round(seconds, 4), face["id"], face["confidence"], face["box"]]
-            cells = orjson.dumps([*row, face["points"]], option=orjson.OPT_SERIALIZE_NUMPY)
-            file.write(cells.translate(None, b"[]") + b"\r\n")
+            row = [frame, round(seconds, 4), face["id"]]
+            row += (
+                [*face[key].values()] if isinstance(face[key], dict) else face[key] for key in keys
+            )
+            cells = orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)
+            file.write(cells.translate(None, b"[]").replace(b"null", b"") + b"\r\n")
 
     return write

@@ -11,6 +11,8 @@ from scralign._aligner import Face
 Colour = tuple[int, int, int]  # blue, green, red
 GREEN = (80, 255, 80)
 AMBER = (0, 190, 255)
+MAGENTA = (255, 60, 255)
+AXIS_COLOURS = (40, 40, 255), (255, 255, 255), (255, 140, 0)  # red, white and blue
 
 
 def draw_points(image: NDArray[np.uint8], points: NDArray[np.float32], colour: Colour) -> None:
@@ -19,8 +21,13 @@ def draw_points(image: NDArray[np.uint8], points: NDArray[np.float32], colour: C
     _draw_dots(image, points, _dot_radius(points), colour)
 
 
-def draw_faces(image: NDArray[np.uint8], faces: Iterable[Face]) -> NDArray[np.uint8]:
-    """A copy of a BGR image with each face's box, points and id."""
+def draw_faces(
+    image: NDArray[np.uint8], faces: Iterable[Face], rotation: int = 0, mirrored: bool = False
+) -> NDArray[np.uint8]:
+    """A copy of a BGR image with each face's box, points, pose and id. Hidden points are magenta.
+
+    `rotation` and `mirrored` are as they were for finding the faces.
+    """
     drawn = image.copy()
     for face in faces:
         left, top, right, bottom = (round(edge) for edge in face.box)
@@ -33,7 +40,20 @@ def draw_faces(image: NDArray[np.uint8], faces: Iterable[Face]) -> NDArray[np.ui
         ):
             x0, y0, x1, y1 = np.maximum(np.add(edge, (0, 0, thickness, thickness)), 0)
             drawn[y0:y1, x0:x1] = AMBER
-        draw_points(drawn, face.points, GREEN)
+        if face.pose:
+            # Across, up, and out of the face, as they lie in the picture.
+            axes = face.pose.matrix[:2].T * [[1], [-1], [-1]] * (-1 if mirrored else 1, 1)
+            for _ in range(rotation // 90):
+                axes = axes[:, ::-1] * (1, -1)
+            steps = np.arange(0, (right - left) / 2, thickness / 2)[:, None]
+            for axis, colour in zip(axes, AXIS_COLOURS, strict=True):
+                _draw_dots(drawn, face.points.mean(0) + steps * axis, thickness, colour)
+        radius = _dot_radius(face.points)
+        seen = (
+            np.ones(len(face.points), bool) if face.visibility is None else face.visibility >= 0.5
+        )
+        _draw_dots(drawn, face.points[~seen], radius, MAGENTA)
+        _draw_dots(drawn, face.points[seen], radius, GREEN)
         if face.id is not None:
             _draw_text(drawn, str(face.id), left, top - 3, 16 * thickness)
     return drawn
