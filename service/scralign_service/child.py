@@ -4,6 +4,7 @@ A function is named as "module:name", so that the parent need not import it. Its
 a `Report`, with which it sends messages to the parent.
 """
 
+import errno
 import os
 import pkgutil
 import resource
@@ -162,6 +163,8 @@ def _plain(error: Exception) -> Exception:
             return ScralignError(str(error))
         case MemoryError():
             return MemoryError()
+        case RuntimeError(args=("can't start new thread",)):
+            return OSError(errno.EAGAIN, str(error))
         case OSError():
             return OSError(error.errno, error.strerror)
     traceback.print_exception(error)
