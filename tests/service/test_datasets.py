@@ -127,7 +127,8 @@ def test_pictures_of_people_need_an_admin(server, api, face):
 def test_keeps_the_usable_faces_and_reports_as_the_command_does(server, api, face, tmp_path):
     flawed = face | {"b.pts": face["a.pts"], "ü.jpg": "no picture", "ü.pts": face["a.pts"]}
     (tmp_path / "data.zip").write_bytes(archive := zipped(flawed))
-    local = json.loads(run_scralign("dataset", "check", "data.zip", "--json", cwd=tmp_path).stdout)
+    command = ("dataset", "check", "data.zip", "--json", "--sheet", "sheet.jpg")
+    local = json.loads(run_scralign(*command, cwd=tmp_path).stdout)
     local_sheet = cv2.imread(tmp_path / local.pop("sheet"))
     assert "strict" in refused_upload(server, archive, strict="true")
     assert upload(api, archive, strict="true").json()["report"] == local

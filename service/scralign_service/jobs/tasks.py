@@ -81,6 +81,7 @@ def _train(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -> T
         on_progress=reporter.progress,
         checkpoints=workspace.checkpoints,
         on_checkpoint=reporter.checkpoint,
+        scratch=workspace.folder,
     )
     return replace(trained, report=trained.report | omissions(dataset, validation))
 
