@@ -3,10 +3,13 @@
 import io
 import os
 import re
+import signal
 import socketserver
 import ssl
 import struct
+import subprocess
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 from http.client import parse_headers
 
@@ -19,6 +22,8 @@ from scralign import InputError
 from scralign._media.video import VideoReader, reader
 from tests.media.clips import number_of, numbered_frames, write_clip
 from tests.support.model_fixtures import run_scralign
+from tests.support.server_fixtures import SCRALIGN
+from tests.support.stores import PATIENCE_SECONDS
 
 FRAMES = numbered_frames(40)
 SDP = b"v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
@@ -79,6 +84,26 @@ def test_standard_input(stream, tmp_path):
     assert "40 frames" in whole.stderr
     large = write_clip(tmp_path / "a.mp4", numbered_frames(40, (240, 320))).read_bytes()
     assert "cannot be piped" in run_scralign("track", "-", stdin=open_pipe(large)).stderr
+
+
+def test_ctrl_c_ends_a_silent_pipe_and_keeps_the_drawn_video(stream, tmp_path):
+    command = [SCRALIGN, "track", "-", "-o", tmp_path / "a.jsonl", "--draw", tmp_path / "a.mp4"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as tracking:
+        tracking.stdin.write(8 * stream)
+        tracking.stdin.flush()
+        deadline, lines = time.monotonic() + PATIENCE_SECONDS, 0
+        while lines < 310 and time.monotonic() < deadline:
+            time.sleep(0.3)
+            lines = sum(file.read_text().count("\n") for file in tmp_path.glob("a.jsonl"))
+        tracking.send_signal(signal.SIGINT)
+        assert tracking.wait(PATIENCE_SECONDS) == 0
+    assert len(read(str(tmp_path / "a.mp4"))) >= lines >= 310
+
+
+def test_a_piped_playlist_is_not_followed(stream, tmp_path):
+    playlist = b"ffconcat version 1.0\nfile a.ts\n"
+    result = run_scralign("track", "-", stdin=open_pipe(playlist), cwd=tmp_path)
+    assert "is not a video" in result.stderr
 
 
 def open_pipe(content):

@@ -3,7 +3,6 @@
 import re
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -96,8 +95,7 @@ def track(
         write = _csv_writer(file, aligner) if is_csv else _json_lines_writer(file)
         if least_sure:  # also after a break in the video
             stack.callback(least_sure.write)
-        stop = threading.Event()
-        handler = signal.signal(signal.SIGINT, lambda *_: stop.set())
+        handler = signal.signal(signal.SIGINT, lambda *_: video.stop())
         stack.callback(signal.signal, signal.SIGINT, handler)
         show = stack.enter_context(progress_bar())
         began, shown, done, with_faces = time.perf_counter(), 0.0, 0, 0
@@ -118,8 +116,6 @@ def track(
                 shown = elapsed + _PROGRESS_SECONDS
                 fraction = video.duration and seconds / video.duration
                 show(fraction, "Tracking", f"{done / elapsed:,.0f} FPS")
-            if stop.is_set():
-                break
         file.flush()
     tracking_fps = done * 1e9 / aligner.take_timings().total_ns
     print(

@@ -91,11 +91,9 @@ _PARSERS = (
     IcoImagePlugin.IcoImageFile,
     PcxImagePlugin.PcxImageFile,
     TgaImagePlugin.TgaImageFile,
-    # These read the whole file, so they come last.
-    WebPImagePlugin.WebPImageFile,
-    AvifImagePlugin.AvifImageFile,
-    HeifImageFile,
 )
+# These read the whole file before they look at it.
+_CONTAINER_PARSERS = (WebPImagePlugin.WebPImageFile, AvifImagePlugin.AvifImageFile, HeifImageFile)
 
 
 @contextmanager
@@ -120,7 +118,9 @@ def parse_image(file: IO[bytes], path: str | Path) -> ImageFile.ImageFile:
     # Most raw files pass for a TIFF, of which Pillow would read the thumbnail.
     if (suffix := Path(path).suffix.lower()) in UNREADABLE_PHOTO_SUFFIXES:
         raise InputError(f"{path}: {suffix} photos cannot be read; export it as a JPEG")
-    for parser in _PARSERS:
+    start = file.read(12)
+    is_container = start[4:8] == b"ftyp" or start[8:] == b"WEBP"
+    for parser in _CONTAINER_PARSERS if is_container else _PARSERS:
         file.seek(0)
         try:
             image: ImageFile.ImageFile = parser(file)

@@ -1,6 +1,7 @@
 """Video from files, pipes, streams and cameras, through PyAV."""
 
 import errno
+import io
 import math
 import os
 import re
@@ -57,6 +58,8 @@ class VideoReader:
             source.isdecimal() or (source.startswith("/dev/") and Path(source).is_char_device())
         )
         self._is_stream = not self.is_file and bool(_STREAM.match(source))
+        self._pipe: io.FileIO | None = None
+        self._is_stopped = False
         self._container = self._open(source)
         self._format = self._container.format.name.partition(",")[0]
         video = self._container.streams.best("video")
@@ -82,18 +85,21 @@ class VideoReader:
     def _open(self, source: str) -> InputContainer:
         options: dict[str, str] = {}
         format = timeout = None
-        cause = "is damaged, or is not a video"
+        address: str | io.FileIO
+        cause, exists = "is damaged, or is not a video", os.path.exists(source)  # noqa: PTH110
         if self._is_camera:
             cause = "no camera answers"
             address, format, options = _camera(source)
-        elif source == "-":
-            address = "fd:"
+        elif source == "-" or (exists and Path(source).is_fifo()):
+            # Python reads it, since FFmpeg would not let Ctrl-C's handler run while it waits.
+            address = self._pipe = io.FileIO(os.dup(0) if source == "-" else source)
+            options = {"protocol_whitelist": "data"}  # so that a playlist is not followed
         elif self._is_stream:
             address, timeout = source, STREAM_TIMEOUT_SECONDS
             options = {"rtsp_flags": "prefer_tcp", "tls_verify": "1"}
             if authorities := ssl.get_default_verify_paths().cafile:
                 options["ca_file"] = authorities
-        elif os.path.exists(source) and not Path(source).is_dir():  # noqa: PTH110
+        elif exists and not Path(source).is_dir():
             address = f"file:{source}"  # so that a colon in its name is not taken for a protocol
         else:
             raise InputError(f"{self.name}: there is no such video file")
@@ -129,6 +135,8 @@ class VideoReader:
             else:
                 last = max(stamp - self.time_offset, last + 0.001)
             yield last, frame
+            if self._is_stopped:
+                return
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         video, sound_index = self._video, self.sound.index if self.sound else None
@@ -159,6 +167,8 @@ class VideoReader:
                 decoded = video.decode(None)
                 frames += len(decoded)
                 yield from decoded
+        if self._is_stopped:
+            return
         if not frames and self._format == "mov" and not self.is_file:
             cause = ": an MP4 file whose index is at its end cannot be piped; give its name"
         if cause or not frames or self._is_camera or self._is_cut_short(packets, last_packets):
@@ -231,8 +241,17 @@ class VideoReader:
             return np.asarray(turned)
         return pixels
 
+    def stop(self) -> None:
+        """Ends the frames without an error. For a signal's handler."""
+        self._is_stopped = True
+        if self._pipe and not self._pipe.closed:  # the interrupted read then meets the end
+            with io.FileIO(os.devnull) as nothing:
+                os.dup2(nothing.fileno(), self._pipe.fileno())
+
     def close(self) -> None:
         self._container.close()
+        if self._pipe:
+            self._pipe.close()
 
 
 def _camera(source: str) -> tuple[str, str, dict[str, str]]:

@@ -40,6 +40,7 @@ def check_video_name(path: Path) -> None:
 class VideoWriter:
     def __init__(self, path: Path, fps: float, source: VideoReader | None = None) -> None:
         check_video_name(path)
+        path.touch()  # FFmpeg would find a fault only at the first frame
         self._path, self._source, self._codecs = path, source, _CODECS[path.suffix.lower()]
         self._rate = Fraction(fps).limit_denominator(1001)
         # An AVI file has a slot for each frame, and no times.
