@@ -1,6 +1,5 @@
 """Which files a folder holds, and which of them belong together."""
 
-import json
 import os
 import re
 import unicodedata
@@ -29,15 +28,6 @@ def is_hidden(name: str) -> bool:
 def fold(name: str) -> str:
     """The same for names that differ only in letter case or in how macOS stores accents."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def decode_text(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))  # UTF-8, 16 or 32
-    except UnicodeDecodeError:
-        # As Excel and tpsDig save it. Numbers read the same in any code page, and a name that is
-        # guessed wrong is reported as an absent image.
-        return content.decode("cp1252", errors="replace")
 
 
 def files_under(
