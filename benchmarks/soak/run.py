@@ -97,7 +97,7 @@ class Soak:
         self._await_kill("worker", self._worker, keep_a_job_going)
         self._worker = self._new_worker().start()
 
-    def _await_kill(self, name: str, command: Command, meanwhile: Callable[[], None]) -> None:
+    def _await_kill(self, name: str, command: Command, meanwhile: Callable[[], object]) -> None:
         self._arm(name, command)
         self._wait(lambda: command.wait(0) is not None or meanwhile())
         if not self._was_killed(name, command):
