@@ -138,7 +138,7 @@ def flip_a_bit(file):
         (lambda file: file[:-1], "truncated"),
         (lambda file: file + b"\n", "corrupt"),
         (flip_a_bit, "checksum"),
-        (lambda file: file[:4] + struct.pack("<I", 2) + file[8:], "version 2, newer"),
+        (lambda file: file[:4] + struct.pack("<I", 3) + file[8:], "version 3, newer"),
     ],
 )
 def test_bad_model_files(tmp_path, damage, cause):

@@ -116,9 +116,8 @@ class Scheme(_Checked):
         """A model's stored scheme also says which of its data's points it learned."""
         if not isinstance(given, dict):
             return given
-        return {
-            key: given[key] for key in given if key not in ("source_points", "source_point_count")
-        }
+        unread = {"source_points", "source_point_count"}.difference(cls.model_fields)
+        return {key: given[key] for key in given if key not in unread}
 
     @model_validator(mode="after")
     def _each_point_once(self) -> Self:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from scralign._wording import listed
 from scralign_service.learning.arrays import Random, Shapes
 from scralign_service.learning.data import Dataset
-from scralign_service.learning.data.problems import listed
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.export.model_file import Head
 from scralign_service.learning.recipe import Recipe

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scralign._runtime import DESCRIPTOR_SIZE
 from scralign_service.learning.arrays import Bytes, Floats, Random, as_points
 from scralign_service.learning.augment.sampling import Sampler, perturbed_starts, prefetched
 from scralign_service.learning.cascade.layout import head_wiring
@@ -13,9 +14,10 @@ from scralign_service.learning.network.layers import Network
 from scralign_service.learning.progress import Step
 from scralign_service.learning.samples.crops import Crops
 from scralign_service.learning.samples.training_data import TrainingData
+from scralign_service.learning.scheme import Scheme
 
 ATTRIBUTE_EFFORT = 0.3
-_HIDDEN_WIDTH = 64
+_HIDDEN_WIDTH, _DESCRIPTOR_WIDTH = 48, 32
 _LEARNING_RATE = 2e-3
 _FACES_IN_A_CHUNK, _STARTS_FOR_A_FACE = 768, 3
 _START_SPREAD = 0.7
@@ -98,15 +100,19 @@ class _AttributeSamples:
         return _Targets(activations, (values / self.units).reshape(count, -1)[order], self.spans)
 
 
+def _descriptors_on_measures(model: Model, scheme: Scheme) -> list[slice]:
+    """The stage keeps only what moves the points, and a shut eye's are hardly moved."""
+    places = model.mean_shape[[point for point, _ in model.stages[-1].layout.probes]]
+    middles = (model.mean_shape[each.points].mean() for each in (scheme.measures or {}).values())
+    nearest = sorted({int(np.abs(places - middle).argmin()) for middle in middles})
+    return [slice(n * DESCRIPTOR_SIZE, (n + 1) * DESCRIPTOR_SIZE) for n in nearest]
+
+
 def add_attribute_heads(model: Model, data: TrainingData, rng: Random, step: Step) -> Model:
     stage, samples = model.stages[-1], _AttributeSamples(data, model)
-    wiring = head_wiring(
-        stage.layout.wiring.features,
-        stage.activation_count,
-        _HIDDEN_WIDTH,
-        stage.result_count,
-        len(samples.units),
-    )
+    inputs = [(stage.layout.wiring.features, _HIDDEN_WIDTH)]
+    inputs += [(span, _DESCRIPTOR_WIDTH) for span in _descriptors_on_measures(model, data.scheme)]
+    wiring = head_wiring(inputs, stage.activation_count, stage.result_count, len(samples.units))
     validation, typical = samples.targets(data.validation, rng), samples.make(rng).activations
     step.check_cancelled()
     network = Network(wiring, typical, rng, linear=False)

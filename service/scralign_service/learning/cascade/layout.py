@@ -5,6 +5,7 @@ before the global layer's. A layer is a list of dense blocks, each from one span
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scralign._runtime import DESCRIPTOR_SIZE, MAX_CANVAS_SIDE, PANEL_WIDTH, SIFT_WINDOW
@@ -69,12 +70,17 @@ class Wiring:
 
 
 def head_wiring(
-    inputs: slice, first_hidden: int, width: int, first_result: int, count: int
+    inputs: Sequence[tuple[slice, int]], first_hidden: int, first_result: int, count: int
 ) -> Wiring:
-    """A hidden layer and `count` results, after those that a stage has already."""
-    hidden = slice(first_hidden, first_hidden + width)
-    results = slice(first_result, first_result + padded(count))
-    return Wiring([[Block(inputs, hidden)]], Block(hidden, results), hidden.stop, [inputs])
+    """A hidden layer and `count` results, after those that a stage has already.
+
+    `inputs` has each span that it reads, the latest first, and the width that it gives that span.
+    """
+    hidden, end = [], first_hidden
+    for span, width in inputs:
+        hidden.append(Block(span, slice(end, end := end + width)))
+    final = Block(slice(first_hidden, end), slice(first_result, first_result + padded(count)))
+    return Wiring([hidden], final, end, [span for span, _ in inputs])
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ def add_quality_head(
         offsets[Head.PRESENCE] = 1 + points
         inputs, width = stage.layout.wiring.features, _WIDE_HIDDEN_WIDTH
     count = points + len(offsets) - 1
-    wiring = head_wiring(inputs, stage.activation_count, width, stage.result_count, count)
+    wiring = head_wiring([(inputs, width)], stage.activation_count, stage.result_count, count)
 
     samples = _QualitySamples(data, model)
     held_out = data.validation.spaced(_VALIDATION_FACES)

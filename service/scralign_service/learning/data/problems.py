@@ -1,1 +1,0 @@
-from scralign._wording import listed as listed
