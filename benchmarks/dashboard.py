@@ -13,8 +13,6 @@ from benchmarks.report import Target, print_table, print_targets
 
 DEVICES = 10_000
 REPEATS = 5
-# What each database would have done by itself, had the rows come in over 30 days.
-_TIDYING = {"SQLite": "PRAGMA wal_checkpoint(TRUNCATE)", "PostgreSQL": "VACUUM ANALYZE"}
 _OF_MODEL = f"model={fleet.MODEL}"
 _MONTH = f"{_OF_MODEL}&window=month"
 QUERIES = {
@@ -31,6 +29,7 @@ QUERIES = {
     "REST summary": f"/v1/telemetry/summary?{_MONTH}",
     "REST timeline": f"/v1/telemetry/timeline?{_MONTH}",
     "REST slowest devices": f"/v1/telemetry/devices?{_MONTH}",
+    "REST outliers": f"/v1/telemetry/outliers?{_MONTH}",
     "REST flags": f"/v1/telemetry/flags?{_OF_MODEL}",
 }
 
@@ -52,8 +51,9 @@ def measure(database: str) -> dict[int, list[float]]:
             fleet.store_history(backend, devices)
             if devices == DEVICES:
                 fleet.store_usage_periods(backend)
-            with backend.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as db:
-                db.execute(text(_TIDYING[database]))
+            if database == "PostgreSQL":  # as it would have, had the rows come in over 30 days
+                with backend.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as db:
+                    db.execute(text("VACUUM ANALYZE"))
             os.sync()
             assert http.get(QUERIES["REST slowest devices"]).json()["active"] == devices
             times[devices] = [median_ms(http, address) for address in QUERIES.values()]

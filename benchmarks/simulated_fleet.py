@@ -2,7 +2,7 @@
 
 import argparse
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -11,7 +11,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import insert, literal, select, true, union_all
+from sqlalchemy import Connection, insert, literal, select, true, union_all
 
 from benchmarks.serving import Service, serve
 from scralign._aligner import BUNDLED_MODEL
@@ -27,6 +27,7 @@ from scralign_service.telemetry.screening import ScreenedBatch, screen
 from scralign_service.telemetry.series import Labels, SeriesIndex
 from scralign_service.telemetry.tables import Device, DeviceCount, Slot, UsagePeriod, put_rows
 from scralign_service.telemetry.tally import Count, Tally
+from scralign_service.telemetry.votes import SAMPLE_SIZE, Release, VoteWriter
 from scralign_service.telemetry.windows import ALL_TIME, DAY, HOUR, WINDOWS, unix_now
 from tests.support.stores import PostgreSQL, running
 
@@ -106,9 +107,9 @@ def batch(kind: Kind, frames: int = FRAMES_IN_BATCH) -> dict[str, Any]:
         "kernel_target": "neon",
         "optimised": True,
         "simulated": True,
-        "frame": _histogram(frame),
-        "detection": _histogram(detection),
-        "alignment": _histogram(alignment),
+        "frame": histogram(frame),
+        "detection": histogram(detection),
+        "alignment": histogram(alignment),
         "delivery": {"gaps": frames, "total_ns": frames * 10**9 // 30},
         "faces": frames,
         "faces_lost": frames // 900,
@@ -116,7 +117,7 @@ def batch(kind: Kind, frames: int = FRAMES_IN_BATCH) -> dict[str, Any]:
     }
 
 
-def _histogram(durations_ns: Any) -> dict[str, Any]:
+def histogram(durations_ns: Any) -> dict[str, Any]:
     indices, counts = np.unique(np.ceil(16 * np.log2(durations_ns)) - 1, return_counts=True)
     buckets = dict(zip(indices.astype(int).tolist(), counts.tolist(), strict=True))
     return {"total_ns": int(durations_ns.sum()), "buckets": buckets}
@@ -132,18 +133,39 @@ def store_history(backend: Backend, devices: int) -> None:
     now = unix_now()
     with backend.sessions.begin() as session:
         connection = session.connection()
-        version_ids = {each.version: each.id for each in session.scalars(live_versions(MODEL))}
+        releases = {
+            each.version: Release.of(each.id, each.released_at)
+            for each in session.scalars(live_versions(MODEL))
+        }
         labels = {
-            kind: Labels.of(version_ids[kind.version], _reading(kind, FRAMES_IN_BATCH).batch)
+            kind: Labels.of(
+                releases[kind.version].version_id, _reading(kind, FRAMES_IN_BATCH).batch
+            )
             for days_ago in range(0, DAYS, 8)
             for kind in shares(days_ago)
         }
         index = SeriesIndex(connection, list(labels.values()), backend.settings.max_label_sets)
         series = {kind: index.id_for(each, now - DAYS * DAY) for kind, each in labels.items()}
         put_rows(connection, Slot, _slots(series, devices, now))
+        _store_votes(connection, releases, devices)
         known = connection.scalar(select(DeviceCount.devices)) or 0
         put_rows(connection, Device, list(_devices(series, devices))[known:])
         put_rows(connection, DeviceCount, [{"id": 1, "devices": devices}])
+
+
+def _store_votes(connection: Connection, releases: dict[int, Release], devices: int) -> None:
+    """Each device has run every version up to its own."""
+    writer = VoteWriter(connection, [_reading(kind, FRAMES_IN_BATCH) for kind in shares()])
+    seen: Counter[tuple[int, int]] = Counter()
+    for number, kind in enumerate(kinds_of_devices(devices)):
+        seen[kind.device_type, kind.version] += 1
+        if seen[kind.device_type, kind.version] <= SAMPLE_SIZE:
+            notes: dict[str, Any] = {}
+            for version in range(1, kind.version + 1):
+                made = _reading(kind._replace(version=version), FRAMES_IN_BATCH)
+                own = made.batch.model_copy(update={"installation": installation(number)})
+                writer.enter(notes, made._replace(batch=own), releases[version])
+    writer.save()
 
 
 def _slots(series: dict[Kind, int], devices: int, now: int) -> Iterator[dict[str, Any]]:

@@ -84,7 +84,7 @@ def test_every_kind_of_report_has_its_pages_and_exports(server, api, logged_in):
     send(api, model, [], version=2, failure="load", installation=failed)
     send(api, model, [10**6] * 3, installation=timed, device_type="=cmd", simulated=True)
 
-    assert "fails to load on 1 of 1 devices" in logged_in.get(fleet).text
+    assert "fails to load on 1 of 1 device." in logged_in.get(fleet).text
     assert "It dropped version 2" in logged_in.get(f"/dashboard/devices/{model}/{failed}").text
     for path in (f"/devices/{model}/{timed}", f"/models?model={model}", f"/models/{model}/1"):
         assert "badge simulated" in logged_in.get(f"/dashboard{path}").text

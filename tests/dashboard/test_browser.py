@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scralign._aligner import BUNDLED_MODEL
+from tests.service.test_channels import halt
 from tests.support.server_fixtures import ADMIN_TOKEN, unique_name
 from tests.telemetry.reports import installation, send
 
@@ -108,6 +109,33 @@ def test_a_link_views_and_a_login_promotes_and_rolls_back(page, server, admin, m
     assert_fits_a_phone_and_is_labelled(page)
     page.get_by_role("button", name="Log out").click()
     assert page.goto(f"{server.url}/dashboard").status == 401
+
+
+def test_a_halted_version_shows_its_evidence_and_can_be_forced(page, visit, server, admin, model):
+    admin.promote(model, 2, percent=10)
+    halt(server, model, 2)
+    visit(f"/models?model={model}")
+    page.get_by_role("button", name="Promote version 2").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("Force")).to_be_hidden()
+    dialog.get_by_role("button", name="Promote").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("on stable was halted: slower")
+    dialog.get_by_label("Force").check()
+    dialog.get_by_role("button", name="Promote").click()
+    expect(page.locator("#history li").first).to_contain_text("Version 2 became stable forced")
+
+
+def test_a_camera_that_sees_no_face_stands_out_by_its_name(page, visit, api, model):
+    camera = {"installation": installation(), "device_type": "Pi 5", "device_name": MARKUP}
+    send(api, model, [760_000] * 5000, faces=0, **camera)
+    visit(f"?model={model}")
+    expect(page.locator("#outliers")).to_contain_text("No face in its last 5,000 frames.")
+    page.locator("#outliers a").click()
+    expect(page.locator("h1")).to_have_text(f"{MARKUP} Pi 5")
+    expect(page.locator(".alarm")).to_contain_text("No face in its last 5,000 frames.")
+    assert re.findall(r"\d+%", page.inner_text(".tiles")) == ["0%"]
+    plotted(page, "times")
+    assert_fits_a_phone_and_is_labelled(page)
 
 
 def test_data_is_uploaded_checked_and_trained_on_until_cancelled(

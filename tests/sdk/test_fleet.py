@@ -14,13 +14,13 @@ from tests.sdk import model_variants
 from tests.sdk.devices import environment, failures, frames
 from tests.support.server_fixtures import PATIENCE_SECONDS, wait_until
 
-FLEET_SIZE = 10
+FLEET_SIZE, QUORUM = 7, 3
 BROKEN, SLOW = 2, 3
 
 
 def installation_ids(model):
-    """A roll-out to 10% picks the first for one bad version, and the second for the other."""
-    wanted = [(True, False), (False, True), *[(False, False)] * (FLEET_SIZE - 2)]
+    """A roll-out to 10% picks the first three for one bad version, and the next for the other."""
+    wanted = [(True, False)] * QUORUM + [(False, True)] * QUORUM + [(False, False)]
     candidates = (f"{number:032x}" for number in range(10**6))
 
     def picked(installation):
@@ -69,13 +69,17 @@ def fleet(server, admin, model, portrait, tmp_path):
     switch_off()
 
 
-def test_bad_models_reach_a_tenth_are_flagged_and_roll_back_without_a_dropped_frame(
+def test_bad_models_reach_a_few_are_flagged_and_roll_back_without_a_dropped_frame(
     admin, model, fleet
 ):
     def flagged():
         return {(flag["version"], flag["reason"]) for flag in admin.flags(model)}
 
+    def timed():
+        return [each for each in admin.slowest_devices(model) if each["latest"]["frames"] >= 300]
+
     assert [device.stdout.readline() for device in fleet] == ["1\n"] * FLEET_SIZE
+    wait_until(lambda: len(timed()) == FLEET_SIZE)
     assert flagged() == set()
 
     admin.promote(model, BROKEN, percent=10, halt_on_regression=False)
@@ -84,15 +88,16 @@ def test_bad_models_reach_a_tenth_are_flagged_and_roll_back_without_a_dropped_fr
 
     # This one loads, so only the fleet's timings can give it away, and the service halts it.
     admin.promote(model, SLOW, percent=10)
-    assert fleet[1].stdout.readline() == f"{SLOW}\n"
+    trial = fleet[QUORUM:-1]
+    assert [device.stdout.readline() for device in trial] == [f"{SLOW}\n"] * QUORUM
     wait_until(lambda: (SLOW, "slower") in flagged())
-    assert fleet[1].stdout.readline() == "1\n"
+    assert [device.stdout.readline() for device in trial] == ["1\n"] * QUORUM
     actions = [event["action"] for event in admin.channel_history(model)]
     assert actions[:4] == ["halt", "stage", "rollback", "stage"]
 
     seen = [json.loads(device.communicate(timeout=PATIENCE_SECONDS)[0]) for device in fleet]
     assert [device.returncode for device in fleet] == [0] * FLEET_SIZE
     assert [each["dropped"] for each in seen] == [0] * FLEET_SIZE
-    assert [each["versions"] for each in seen] == [[1], [1, SLOW, 1], *[[1]] * (FLEET_SIZE - 2)]
+    assert [each["versions"] for each in seen] == [[1]] * QUORUM + [[1, SLOW, 1]] * QUORUM + [[1]]
     assert sum(frames(admin, model).values()) == sum(each["frames"] for each in seen)
-    assert failures(admin, model) == {(BROKEN, "load"): 1}
+    assert failures(admin, model) == {(BROKEN, "load"): QUORUM}

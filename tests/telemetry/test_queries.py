@@ -12,7 +12,8 @@ from scralign_service.telemetry.schemas import Batch
 from scralign_service.telemetry.screening import screen
 from scralign_service.telemetry.tally import Tally
 from scralign_service.telemetry.windows import DAY, HOUR, WINDOWS
-from tests.support.server_fixtures import refusal, telemetry_batch
+from tests.sdk.commands import run
+from tests.support.server_fixtures import ADMIN_TOKEN, refusal, telemetry_batch
 from tests.telemetry.reports import (
     durations,
     frames_by_type,
@@ -167,6 +168,62 @@ def test_the_slowest_devices_come_first_and_each_has_a_history(api, model):
     assert spells == [(1, 1000), (1, 500), (2, 250)]
     unknown = api.get(f"/v1/telemetry/devices/{installation()}", params={"model": model})
     assert "has no device" in refusal(unknown, 404)
+
+
+@pytest.mark.parametrize(
+    ("counts", "share"),
+    [
+        ({"faces": 12, "frames_with_face": 4}, 0.4),
+        ({"faces": 12, "alignment": durations(*[500] * 4)}, 0.4),  # as release 0.2 reports
+        ({"faces": 3}, 0.3),
+        ({"faces": 30}, 1),
+        ({"faces": 2, "frames_with_face": 10**9}, 0.2),
+        ({"faces": 0, "alignment": durations(500)}, 0),
+        ({}, None),
+    ],
+)
+def test_the_share_of_frames_with_a_face(api, model, counts, share):
+    send(api, model, [1000] * 10, **counts)
+    assert summary(api, model)[0]["face_share"] == share
+
+
+@pytest.mark.both_layouts
+def test_devices_that_see_no_face_or_are_slow_or_hot_stand_out(api, model):
+    devices = {name: installation() for name in ("well", "blind", "slow", "hot")}
+
+    def report(name, ns=10**5, **fields):
+        fields = {"installation": devices[name], "device_name": name, "faces": 2500} | fields
+        send(api, model, [ns] * 2500, **fields)
+
+    def concerns():
+        listed = read(api, "outliers", model)["devices"]
+        return [(each["device_name"], *each["concerns"]) for each in listed]
+
+    report("well", thermal_state="fair")
+    report("slow", 3 * 10**5)
+    report("hot", thermal_state="critical")
+    report("blind", 76_000, faces=0)
+    assert concerns() == [("slow", "slow"), ("hot", "hot")]
+    report("blind", 76_000, faces=0, device_name=None)
+    assert concerns() == [("blind", "no_faces"), ("slow", "slow"), ("hot", "hot")]
+    blind, slow = (read(api, f"devices/{devices[name]}", model) for name in ("blind", "slow"))
+    assert (blind["latest"]["face_share"], blind["relative_speed"]) == (0, None)
+    assert (blind["frames_since_face"], slow["relative_speed"]) == (5000, pytest.approx(1 / 3))
+    report("blind", faces=1)
+    report("hot", thermal_state="nominal")
+    assert concerns() == [("slow", "slow")]
+
+
+@pytest.mark.parametrize("command", ["devices", "outliers"])
+def test_the_command_line_shows_a_devices_name_and_figures(
+    server, api, model, command, monkeypatch
+):
+    monkeypatch.setenv("SCRALIGN_CACHE_DIR", str(server.cache_dir))
+    send(api, model, [10**6] * 5000, installation=installation(), device_name="Door", faces=0)
+    table = run("fleet", command, model, "--url", server.url, "--token", ADMIN_TOKEN)
+    row = dict(zip(*map(str.split, table.splitlines()), strict=True))
+    assert (row["device_name"], row["latest.fps"]) == ("Door", "1000")
+    assert (row["latest.face_share"], row["concerns"]) == ("0", "no_faces")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from scralign_service.telemetry.tables import (
     Series,
     Slot,
     UsagePeriod,
+    Vote,
 )
 from scralign_service.telemetry.windows import DAY, HOUR
 from tests.support.server_fixtures import Server, wait_until
@@ -35,7 +36,10 @@ def server(small_server):
         for model in api.get("/v1/models").json()["models"]:
             api.delete("/v1/telemetry", params={"model": model["name"]}).raise_for_status()
     keep_house(small_server.backend, seconds_later=8 * DAY)
-    assert rows(small_server, Series, Slot, PendingBatch, Device, UsagePeriod, Receipt) == [0] * 6
+    assert (
+        rows(small_server, Series, Slot, PendingBatch, Device, UsagePeriod, Receipt, Vote)
+        == [0] * 7
+    )
 
 
 def rows(server, *tables):
@@ -97,7 +101,7 @@ def test_erasing_a_device_type_or_deleting_a_version_spares_the_rest(server, api
         send(
             api,
             model,
-            [1000],
+            [1000] * 200,
             version=version,
             device_type=device_type,
             installation=installation(),
@@ -106,4 +110,4 @@ def test_erasing_a_device_type_or_deleting_a_version_spares_the_rest(server, api
     api.delete(f"/v1/models/{model}/versions/2").raise_for_status()
     assert [(each["version"], each["device_type"]) for each in summary(api, model)] == [(1, "real")]
     keep_house(server.backend, seconds_later=0)
-    assert rows(server, Series) == [1]
+    assert rows(server, Series, Vote) == [1, 1]

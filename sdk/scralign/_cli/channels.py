@@ -31,6 +31,9 @@ def promote(
     halt_on_regression: Annotated[
         bool | None, typer.Option(help="End the roll-out if the version is flagged.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it was halted, or evaluated as clearly worse.")
+    ] = False,
     reason: ReasonOption = "",
 ) -> Answer:
     """Point a channel at a version."""
@@ -40,6 +43,7 @@ def promote(
         channel,
         percent=percent,
         halt_on_regression=halt_on_regression,
+        force=force,
         reason=reason,
     )
 
@@ -59,7 +63,7 @@ def roll_back(
 
 
 @remote_command(
-    commands, "history", "created_at action version rollout_version percent actor reason"
+    commands, "history", "created_at action version rollout_version percent forced actor reason"
 )
 def history(
     client: "scralign.Client", model: ModelArgument, channel: ChannelOption = STABLE_CHANNEL

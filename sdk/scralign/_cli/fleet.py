@@ -10,12 +10,17 @@ from scralign._cli.remote import Answer, ModelArgument, group, remote_command
 commands = group("See what devices have reported.")
 
 WindowOption = Annotated[str, typer.Option(help="hour, day, week, month, year or all.")]
+_DEVICE_FIELDS = (
+    "installation device_name version device_type simulated os latest.fps latest.face_share "
+    "thermal_state concerns"
+)
 
 
 @remote_command(
     commands,
     "summary",
-    "version device_type simulated devices frames fps delivered_fps p50_us p95_us p99_us",
+    "version device_type simulated devices frames fps delivered_fps p50_us p95_us p99_us "
+    "face_share",
 )
 def summary(
     client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
@@ -24,12 +29,20 @@ def summary(
     return client.telemetry_summary(model, window=window)
 
 
-@remote_command(commands, "devices", "installation version device_type simulated os fps")
+@remote_command(commands, "devices", _DEVICE_FIELDS)
 def devices(
     client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
 ) -> Answer:
     """The slowest devices."""
     return client.slowest_devices(model, window=window)
+
+
+@remote_command(commands, "outliers", _DEVICE_FIELDS)
+def outliers(
+    client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
+) -> Answer:
+    """Devices that see no faces, are far slower than their peers, or are hot."""
+    return client.outliers(model, window=window)
 
 
 @remote_command(commands, "flags", "version predecessor device_type simulated message")

@@ -19,15 +19,19 @@ class Channels:
         *,
         percent: int = 100,
         halt_on_regression: bool | None = None,
+        force: bool = False,
         reason: str = "",
     ) -> Json:
         """Point a channel at a version, for all devices or for a stable `percent` of them.
 
         `halt_on_regression` says whether the service ends the roll-out if it flags the version.
+        One that was halted, or was evaluated as clearly worse, is refused without `force`.
         """
         request: Json = {"version": version, "percent": percent, "reason": reason}
         if halt_on_regression is not None:
             request["halt_on_regression"] = halt_on_regression
+        if force:
+            request["force"] = True
         return self._connection.send("PUT", _path(model, channel), request)
 
     def roll_back(

@@ -21,6 +21,11 @@ class Fleet:
         path = "/v1/telemetry/devices"
         return self._connection.get_all(path, "devices", model=model, window=window)
 
+    def outliers(self, model: str, *, window: str | None = None) -> list[Json]:
+        """Up to 1,000 devices that see no faces, are far slower than their peers, or are hot."""
+        path = "/v1/telemetry/outliers"
+        return self._connection.get_all(path, "devices", model=model, window=window, limit="1000")
+
     def flags(self, model: str) -> list[Json]:
         """The versions that do worse than their predecessors, by device type."""
         return self._connection.get_all("/v1/telemetry/flags", "flags", model=model)

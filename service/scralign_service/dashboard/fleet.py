@@ -16,7 +16,7 @@ from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.tables import Model, Version
 from scralign_service.models.versions import get_model, live_models
 from scralign_service.telemetry import export
-from scralign_service.telemetry.devices import device_history, slowest_devices
+from scralign_service.telemetry.devices import device_history, outliers, slowest_devices
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.queries import Report, select_series
 from scralign_service.telemetry.schemas import Flag, Group, Installation, Label, Selection, Split
@@ -26,7 +26,7 @@ from scralign_service.telemetry.windows import WINDOWS, unix_now
 router = page_router()
 
 MAX_ROWS = 25
-SLOWEST_DEVICES = 10
+LISTED_DEVICES = 10
 
 Period = Literal["hour", "day", "week", "month", "year"]
 
@@ -124,7 +124,9 @@ def _figures(report: Report, split: Split) -> dict[str, Any]:
     timeline, by_version = report.timeline(split), report.timeline("version")
     return {
         "total": report.figures(lambda _: None)[None],
-        "devices": slowest_devices(report, SLOWEST_DEVICES),
+        "devices": slowest_devices(report, LISTED_DEVICES),
+        "outliers": outliers(report, MAX_ROWS).devices,
+        "most_outliers": MAX_ROWS,
         "simulated_devices": report.devices(lambda series: series.simulated)[True],
         "rows": busiest(report.groups),
         "timeline": timeline,

@@ -42,6 +42,13 @@ def percent(value: float | None) -> str:
     return ABSENT if value is None else f"{number(value)}%"
 
 
+def share(value: float | None) -> str:
+    """Of 1, as a whole percentage. Only nothing at all is 0%."""
+    if value is None:
+        return ABSENT
+    return "<1%" if 0 < value < 0.01 else f"{value:.0%}"
+
+
 def span(seconds: float) -> str:
     for size, name in ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")):
         if seconds >= size:
@@ -75,5 +82,17 @@ def _scaled(value: float | None, units: tuple[tuple[float, str], ...]) -> str:
 
 FILTERS = {
     each.__name__: each
-    for each in (whole, number, brief, duration, file_size, percent, counted, span, ago, failure)
+    for each in (
+        whole,
+        number,
+        brief,
+        duration,
+        file_size,
+        percent,
+        share,
+        counted,
+        span,
+        ago,
+        failure,
+    )
 }

@@ -6,8 +6,10 @@ from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from scralign_service.errors import ConflictError, MissingError
+from scralign_service.models.objections import refuse_if_objected
 from scralign_service.models.tables import Action, Channel, ChannelEvent, Model, Version
 from scralign_service.models.versions import (
+    channels_on,
     get_model,
     get_version,
     live_versions,
@@ -47,17 +49,22 @@ def promote(
     actor: str,
     percent: int = 100,
     halt_on_regression: bool = True,
+    force: bool = False,
     reason: str = "",
 ) -> Channel:
     """Give a version to `percent` of the channel's devices. A repeat changes nothing."""
     _begin_change(session, name, channel)
     version = get_version(session, name, number)
     row = _find(session, name, channel)
+    if not force and percent > _percent_on(row, version):
+        refuse_if_objected(session, version, channel, row.target if row else None)
+    if not channels_on(session, version):
+        version.released_at = now()
     if percent == 100:
         if row and row.target is version and row.candidate is None:
             return row
         row = row or Channel(model=name, name=channel)
-        return _settle(session, row, version, Action.PROMOTE, actor, reason)
+        return _settle(session, row, version, Action.PROMOTE, actor, reason, forced=force)
     if row is None or row.target is version:
         raise ConflictError(
             f"a roll-out needs another version on {name}@{channel} for the remaining devices"
@@ -65,7 +72,7 @@ def promote(
     rollout = (version, percent, halt_on_regression)
     if (row.candidate, row.percent, row.halt_on_regression) != rollout:
         row.candidate, row.percent, row.halt_on_regression = rollout
-        _record(session, row, Action.STAGE, actor, reason)
+        _record(session, row, Action.STAGE, actor, reason, forced=force)
     return row
 
 
@@ -129,15 +136,30 @@ def _find(session: Session, name: str, channel: str) -> Channel | None:
     return session.get(Channel, (name, channel), populate_existing=True)
 
 
+def _percent_on(row: Channel | None, version: Version) -> int:
+    if row and row.target is version:
+        return 100
+    return row.percent if row and row.candidate is version else 0
+
+
 def _settle(
-    session: Session, row: Channel, target: Version, action: Action, actor: str, reason: str
+    session: Session,
+    row: Channel,
+    target: Version,
+    action: Action,
+    actor: str,
+    reason: str,
+    *,
+    forced: bool = False,
 ) -> Channel:
     row.target, row.candidate, row.percent, row.halt_on_regression = target, None, 0, False
-    _record(session, row, action, actor, reason)
+    _record(session, row, action, actor, reason, forced=forced)
     return row
 
 
-def _record(session: Session, row: Channel, action: Action, actor: str, reason: str) -> None:
+def _record(
+    session: Session, row: Channel, action: Action, actor: str, reason: str, *, forced: bool
+) -> None:
     # The model's row is written before the channel's, as in `renew_sequences`, or they deadlock.
     with session.no_autoflush:
         row.sequence = next_sequence(session, row.model)
@@ -150,6 +172,7 @@ def _record(session: Session, row: Channel, action: Action, actor: str, reason: 
         percent=row.percent or None,
         actor=actor,
         reason=reason,
+        forced=forced,
     )
     session.add_all([row, event])
     session.flush()

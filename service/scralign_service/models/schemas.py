@@ -16,6 +16,9 @@ class Promotion(RequestBody):
     version: VersionNumber
     percent: int = Field(default=100, ge=1, le=100, description="Of the channel's devices.")
     halt_on_regression: bool = True
+    force: bool = Field(
+        default=False, description="Even if it was halted, or was evaluated as clearly worse."
+    )
     reason: Reason = ""
 
 
@@ -105,6 +108,7 @@ class EventView(View):
     percent: int | None
     actor: str
     reason: str
+    forced: bool
     created_at: datetime
 
 

@@ -26,6 +26,8 @@ class Version(Table):
     lineage: Mapped[dict[str, Any]]
     report: Mapped[dict[str, Any]]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    # When a promotion last put it on a channel while it was on none. Votes count from then.
+    released_at: Mapped[datetime | None]
     deleted_at: Mapped[datetime | None]
     # When a deleted version's files are to go; None once they have.
     purge_at: Mapped[datetime | None]
@@ -94,6 +96,7 @@ class ChannelEvent(Table):
     percent: Mapped[int | None]
     actor: Mapped[str]
     reason: Mapped[str]
+    forced: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -39,8 +39,10 @@ class DeviceState:
     period_fps: float | None = None
     period_number: int = 0
     batches: int = 0
+    device_name: str | None = None
     os: str | None = None
     thermal_state: str | None = None
+    frames_since_face: int = 0
     notes: dict[str, Any] = field(default_factory=lambda: {"visits": {}, "failure": None})
     recent_ids: bytes = b""
     period_tally: bytes = b""
@@ -57,8 +59,13 @@ class DeviceState:
         self.recent_ids = (self.recent_ids + _digest(batch.id))[-REMEMBERED_IDS * _DIGEST_BYTES :]
         self.batches += 1
         self.last_seen = max(self.last_seen, reading.time)
+        self.device_name = batch.device_name or self.device_name
         self.os = batch.os or self.os
         self.thermal_state = batch.thermal_state
+        if reading.tally[Count.FACES]:
+            self.frames_since_face = 0
+        elif reading.tally[Count.FACE_COUNTED_FRAMES]:
+            self.frames_since_face += round(reading.tally[Count.FRAMES])
         if batch.failure:
             failure, last = {"version": batch.version, "kind": batch.failure}, self.notes["failure"]
             if last and failure.items() <= last.items():

@@ -27,9 +27,10 @@ from scralign_service.telemetry.tables import (
     put_rows,
 )
 from scralign_service.telemetry.tally import Count
+from scralign_service.telemetry.votes import Release, VoteWriter
 
 # Building a statement takes longer than running it.
-_VERSIONS = select(Version.model, Version.version, Version.id).where(
+_VERSIONS = select(Version.model, Version.version, Version.id, Version.released_at).where(
     Version.model.in_(bindparam("model")),
     Version.version.in_(bindparam("version")),
     Version.deleted_at.is_(None),
@@ -71,7 +72,9 @@ class _GroupWriter:
             for field in ("model", "version", "id", "installation")
         }
         versions = connection.execute(_VERSIONS, wanted).all()
-        self._version_ids = {(name, number): id for name, number, id in versions}
+        self._version_ids = {(name, number): id for name, number, id, _ in versions}
+        self._releases = {id: Release.of(id, released_at) for *_, id, released_at in versions}
+        self._votes = VoteWriter(connection, readings)
         labels = [
             Labels.of(self._version_ids.get((batch.model, batch.version), 0), batch)
             for batch in batches
@@ -105,6 +108,8 @@ class _GroupWriter:
             self._new_receipts.append(batch.id)
             device = self._admit(reading, series_id)
         seen_before = self._update(device, reading, series_id) if device else reading.time
+        if device:
+            self._votes.enter(device.notes, reading, self._releases[version_id])
         self._pending.append(
             {
                 "series_id": series_id,
@@ -148,3 +153,4 @@ class _GroupWriter:
             put_rows(connection, DeviceCount, [{"id": 1, "devices": self._device_count}])
         put_rows(connection, Device, (vars(self._devices[key]) for key in self._changed_devices))
         put_rows(connection, UsagePeriod, self._periods.values())
+        self._votes.save()

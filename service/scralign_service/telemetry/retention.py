@@ -25,6 +25,7 @@ from scralign_service.telemetry.tables import (
     Series,
     Slot,
     UsagePeriod,
+    Vote,
 )
 from scralign_service.telemetry.tally import Count, Tally
 from scralign_service.telemetry.windows import (
@@ -60,7 +61,7 @@ def read_column(backend: Backend, query: Select[Any]) -> Sequence[Any]:
 
 
 def overdue_changes(backend: Backend, now: int) -> Iterator[Change]:
-    for search in (_old_slots, _old_receipts, _old_devices, _unused_series):
+    for search in (_old_slots, _old_receipts, _old_devices, _old_votes, _unused_series):
         yield from search(backend, now)
     deleted = select(Series.id).join(Version).where(Version.deleted_at.is_not(None))
     yield from _erase_series(read_column(backend, deleted))
@@ -72,6 +73,13 @@ def erasure(backend: Backend, selection: Selection) -> Iterator[Change]:
     orphaned = (Device.model == selection.model) & Device.series_id.not_in(select(Series.id))
     yield from _erase_devices(backend, Device.series_id.in_(selected) | orphaned)
     yield from _erase_series(read_column(backend, selected))
+    versions = select(Version.id).where(Version.model == selection.model)
+    if selection.version:
+        versions = versions.where(Version.version == selection.version)
+    votes: ColumnElement[bool] = Vote.version_id.in_(versions)
+    if selection.device_type:
+        votes &= Vote.device_type == selection.device_type
+    yield from _erase_votes(backend, votes)
 
 
 def _erase_series(series_ids: Sequence[int]) -> Iterator[Change]:
@@ -108,6 +116,17 @@ def _old_devices(backend: Backend, now: int) -> Iterator[Change]:
     if sum(read_column(backend, select(DeviceCount.devices))) >= backend.settings.max_devices:
         old |= (Device.batches == 1) & (Device.last_seen < now - UNUSED_DEVICE_SECONDS)
     yield from _erase_devices(backend, old)
+
+
+def _old_votes(backend: Backend, _now: int) -> Iterator[Change]:
+    deleted = select(Version.id).where(Version.deleted_at.is_not(None))
+    has_device = select(Device.model).where(Device.installation == Vote.installation).exists()
+    yield from _erase_votes(backend, Vote.version_id.in_(deleted) | ~has_device)
+
+
+def _erase_votes(backend: Backend, condition: ColumnElement[bool]) -> Iterator[Change]:
+    for some in chunks(read_column(backend, select(Vote.installation).where(condition)), 500):
+        yield partial(_delete, Vote, Vote.installation.in_(some) & condition)
 
 
 def _erase_devices(backend: Backend, condition: ColumnElement[bool]) -> Iterator[Change]:

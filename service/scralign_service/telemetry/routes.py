@@ -9,6 +9,7 @@ from scralign_service.errors import MissingError
 from scralign_service.http.dependencies import CurrentBackend, Transaction
 from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.versions import get_model
+from scralign_service.store.reserve import make_room
 from scralign_service.telemetry import devices, export, housekeeping
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.intake import Intake
@@ -88,6 +89,14 @@ def list_devices(
     return devices.slowest_devices(Report(session, selection), selection.limit)
 
 
+@router.get("/outliers")
+def list_outliers(
+    _: Reader, session: Transaction, selection: Annotated[DeviceSelection, Query()]
+) -> DeviceList:
+    """The devices that see no faces, are far slower than their peers, or are hot."""
+    return devices.outliers(Report(session, selection), selection.limit)
+
+
 @router.get("/devices/{installation}")
 def get_device(
     _: Reader, session: Transaction, installation: Installation, model: Name
@@ -105,6 +114,7 @@ def erase(
     device_type: Label | None = None,
 ) -> None:
     """Erase a model's telemetry, or that of one version or device type."""
+    make_room(backend.settings.data_dir)
     selection = Selection(model=model, version=version, device_type=device_type, unoptimised=True)
     with backend.sessions() as session:
         get_model(session, model)

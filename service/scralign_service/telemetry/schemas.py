@@ -23,6 +23,7 @@ Unsigned = Annotated[int, Field(ge=0, lt=2**64)]
 FailureKind = Literal["download", "load", "incompatible"]
 ThermalState = Literal["nominal", "fair", "serious", "critical"]
 Split = Literal["device_type", "version", "both", "none"]
+Concern = Literal["no_faces", "slow", "hot"]
 Reason = Literal["slower", "loses_faces", "finds_fewer_faces", "fails_to_load"]
 
 
@@ -113,6 +114,7 @@ class Figures(View):
     faces_lost: int
     confidence: float | None
     load_ms: float | None
+    face_share: float | None = Field(description="The share of frames with a face, from 0 to 1.")
 
 
 class Percentiles(View):
@@ -178,7 +180,7 @@ class Flag(View):
     model: str
     version: int
     predecessor: int | None
-    device_type: str
+    device_type: str = Field(description="`all` where devices agree only across types.")
     simulated: bool
     reason: Reason
     value: float
@@ -198,6 +200,7 @@ class DeviceFailure(View):
 
 class DeviceView(GroupLabels):
     installation: str
+    device_name: str | None
     os: str | None
     thermal_state: str | None
     runtime_version: str
@@ -205,12 +208,17 @@ class DeviceView(GroupLabels):
     first_seen: datetime
     last_seen: datetime
     last_failure: DeviceFailure | None
+    frames_since_face: int
+    relative_speed: float | None = Field(
+        description="Its fps over that of the others of its type on this version and runtime."
+    )
+    concerns: list[Concern]
     latest: Figures | None = Field(description="Of its latest usage period: up to an hour of use.")
 
 
 class DeviceList(View):
     active: int
-    devices: list[DeviceView] = Field(description="The slowest first.")
+    devices: list[DeviceView] = Field(description="The worst first.")
 
 
 class UsagePeriodView(View):

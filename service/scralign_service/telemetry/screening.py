@@ -114,6 +114,10 @@ def _count_faces(tally: Tally, batch: Batch, frames: float) -> None:
     if batch.faces_lost <= faces + MAX_FACES_IN_FRAME:
         tally[Count.FACE_COUNTED_FRAMES] = frames
         tally[Count.FACES] = faces
+        with_face = batch.frames_with_face
+        if with_face is None:  # at most the frames in which it fitted one
+            with_face = round(tally.weight(ALIGNMENT)) or faces
+        tally[Count.FURTHER_FACES] = faces - min(with_face, faces, frames)
         tally[Count.FACES_LOST] = batch.faces_lost
         tally[Count.CONFIDENCE] = min(batch.confidence_sum, faces)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Double, ForeignKey, Integer, UniqueConstraint
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from scralign_service.store.database import Table, now, upsert
@@ -98,9 +98,11 @@ class Device(Table):
     period_number: Mapped[Big]
     first_seen: Mapped[Big]
     batches: Mapped[Big]
+    device_name: Mapped[str | None]
     os: Mapped[str | None]
     thermal_state: Mapped[str | None]
-    notes: Mapped[dict[str, Any]]  # "visits", "version", "failure": see `device_state.py`
+    frames_since_face: Mapped[Big]
+    notes: Mapped[dict[str, Any]]  # see `device_state.py`, and for "uses" `votes.py`
     recent_ids: Mapped[bytes]
     period_tally: Mapped[bytes]
 
@@ -121,6 +123,23 @@ class UsagePeriod(Table):
     p50_us: Mapped[Real]
     p95_us: Mapped[Real]
     p99_us: Mapped[Real]
+
+
+class Vote(Table):
+    """What a sampled device has shown of a version. It has no series, which a flood can use up."""
+
+    __tablename__ = "telemetry_votes"
+    __table_args__ = (Index(None, "version_id", "device_type", "simulated", "kind", "release"),)
+
+    version_id: Mapped[int] = mapped_column(ForeignKey("versions.id"), primary_key=True)
+    installation: Mapped[str] = mapped_column(primary_key=True)
+    device_type: Mapped[str]
+    simulated: Mapped[bool]
+    release: Mapped[Real]
+    kind: Mapped[str]
+    failed: Mapped[bool]
+    time: Mapped[Big]
+    summaries: Mapped[bytes]  # of this version, and then of the others that it has run
 
 
 class DeviceCount(Table):

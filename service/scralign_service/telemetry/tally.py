@@ -35,6 +35,7 @@ class Count(IntEnum):
     DOWNLOAD_FAILURES = 14
     LOAD_FAILURES = 15
     INCOMPATIBLE_FAILURES = 16
+    FURTHER_FACES = 17  # beyond the first in their frames
 
 
 FAILURES = {
@@ -76,6 +77,12 @@ class Tally:
     def ratio(self, count: Count, per: Count, scale: float = 1) -> float | None:
         return scale * self[count] / self[per] if self[per] else None
 
+    def face_share(self) -> float | None:
+        """The share of frames with a face."""
+        if not (frames := self[Count.FACE_COUNTED_FRAMES]):
+            return None
+        return min(1, (self[Count.FACES] - self[Count.FURTHER_FACES]) / frames)
+
     def weight(self, histogram: slice = FRAME) -> float:
         return float(self.values[histogram].sum())
 
@@ -103,6 +110,7 @@ def figures(tally: Tally) -> dict[str, Any]:
         "detection_us": tally[Count.DETECTION_NS] / weight / 1e3,
         "alignment_us": tally[Count.ALIGNMENT_NS] / weight / 1e3,
         "faces": round(tally[Count.FACES]),
+        "face_share": tally.face_share(),
         "faces_lost": round(tally[Count.FACES_LOST]),
         "confidence": tally.ratio(Count.CONFIDENCE, Count.FACES),
         "load_ms": tally.ratio(Count.LOAD_NS, Count.LOADS, 1e-6),

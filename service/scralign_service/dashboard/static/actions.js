@@ -12,10 +12,13 @@ function callService(method, path, body, onProgress = null) {
     request.upload.onprogress = onProgress;
     request.onerror = () => reject(new Error("The service did not answer, or broke off."));
     request.onload = () =>
-      request.status < 400 ? resolve(request.response) : reject(new Error(explain(request)));
+      request.status < 400 ? resolve(request.response) : reject(refusal(request));
     request.send(body);
   });
 }
+
+const refusal = (request) =>
+  Object.assign(new Error(explain(request)), { canForce: Boolean(request.response?.evidence) });
 
 function explain({ status, statusText, response }) {
   if (status === 401) return "Your login has ended. Reload the page to log in again.";
@@ -69,7 +72,10 @@ document.addEventListener("submit", async (event) => {
     form.querySelector("[role=alert]").textContent = problem;
   };
   setBusy(true, "");
-  await submit(form).catch((error) => setBusy(false, error.message));
+  await submit(form).catch((error) => {
+    setBusy(false, error.message);
+    if (error.canForce) form.querySelector("[data-override]").hidden = false;
+  });
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -79,6 +85,7 @@ document.addEventListener("click", ({ target }) => {
   const form = dialog.querySelector("form");
   form.reset();
   form.querySelector("[role=alert]").textContent = "";
+  form.querySelector("[data-override]").hidden = true;
   form.elements.version.value = promote;
   if (channel) form.elements.channel.value = channel;
   dialog.showModal();
