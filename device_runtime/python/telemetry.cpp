@@ -38,12 +38,15 @@ Label take_batch(Aligner* source, const char* model, int32_t version, const char
 
 }  // namespace
 
+void bind_client(nb::module_& module);
+
 void bind_telemetry(nb::module_& module, nb::class_<Aligner>& aligner) {
   using namespace nb::literals;
   aligner.def("take_timings", take_timings);
   module.def("take_batch", take_batch, nb::arg().none(), nb::kw_only(), "model"_a, "version"_a,
              "device_type"_a, "installation"_a = nb::none(), "os"_a = nb::none(),
              "failure"_a = nb::none(), "simulated"_a = false);
+  bind_client(module);
 }
 
 }  // namespace binding

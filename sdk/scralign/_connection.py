@@ -8,15 +8,15 @@ import ssl
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, NoReturn
 
 import httpx
 
-from scralign._errors import AccessError, InputError, NotFoundError, ServiceError, UnreachableError
-from scralign._lifecycle import mend_after_fork
-from scralign._protocol import LOOPBACK_HOSTS, TOKEN_PATTERN
+from scralign._errors import InputError, ServiceError, UnreachableError
+from scralign._lifecycle import reset_after_fork
+from scralign._protocol import LOOPBACK_HOSTS, TOKEN_PATTERN, protocol
 
 Json = dict[str, Any]
 OnProgress = Callable[[float], None]
@@ -27,18 +27,18 @@ CHECK_SECONDS = 3600.0
 RETRY_PAUSES_SECONDS = (0.2, 1.0, 3.0)
 MAX_ANSWER_BYTES = 128 * 2**20
 
-_ERRORS: Mapping[int, type[ServiceError]] = {
-    401: AccessError,
-    403: AccessError,
-    404: NotFoundError,
-    # The service is busy or broken, or a proxy answers in its place: as good as no answer.
-    **dict.fromkeys((408, 429, 500, 502, 503, 504, 507), UnreachableError),
-}
+_JSON = {"Content-Type": "application/json"}
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
 
 
 class Download(NamedTuple):
     chunks: Iterator[bytes]
     is_partial: bool
+    headers: Mapping[str, str]
 
 
 class Connection:
@@ -62,9 +62,9 @@ class Connection:
         }
         self._http: httpx.Client | None = httpx.Client(**self._options)
         self._closed = False
-        mend_after_fork(self)
+        reset_after_fork(self._reset)
 
-    def after_fork(self) -> None:
+    def _reset(self) -> None:
         self._http = None
 
     def close(self) -> None:
@@ -75,10 +75,33 @@ class Connection:
     def get(self, path: str, **query: str | int | None) -> Json:
         return self._ask("GET", path, params=without_none(query))
 
-    def get_within(self, seconds: float, path: str, **query: str | None) -> Json:
+    def get_within(self, seconds: float, path: str) -> Json:
         """With its own limit on silence."""
+        return self._object_in(self.get_raw(seconds, path))
+
+    def get_raw(self, seconds: float, path: str) -> Answer:
+        """Whatever answers, for the runtime to read."""
         timeout = httpx.Timeout(seconds, connect=min(seconds, self.timeout, CONNECT_SECONDS))
-        return self._ask("GET", path, params=without_none(query), timeout=timeout)
+        return self._answer("GET", path, timeout=timeout)
+
+    def post_raw(self, path: str, text: bytes, headers: Mapping[str, str]) -> Answer:
+        return self._answer("POST", path, content=text, headers={**_JSON, **headers})
+
+    @contextmanager
+    def explaining(self, answer: Answer) -> Iterator[None]:
+        """Adds what the runtime's errors lack: the status and, for an outage, the address."""
+        try:
+            yield
+        except ServiceError as error:
+            if isinstance(error, UnreachableError):
+                error.args = (f"{self.url}: {error}",)
+            error.status = None if httpx.codes.is_success(answer.status) else answer.status
+            raise
+
+    def refuse(self, answer: Answer) -> NoReturn:
+        """For an answer that is not what was asked for."""
+        with self.explaining(answer):
+            raise protocol.read_refusal(*answer)
 
     def get_all(self, path: str, key: str, **query: str | None) -> list[Json]:
         """The list under `key`, from every page."""
@@ -91,31 +114,27 @@ class Connection:
                 return items
 
     def get_bytes(self, path: str) -> bytes:
-        with self._exchange("GET", path, timeout=self._timeouts(read=CHECK_SECONDS)) as response:
-            return self._read(response)
+        with self._success("GET", path, timeout=self._timeouts(read=CHECK_SECONDS)) as response:
+            return self._read(response).body
 
     def send(self, method: str, path: str, body: Json | None = None) -> Json:
-        return self.send_text(method, path, _encode(body or {}), {})
-
-    def send_text(self, method: str, path: str, text: bytes, headers: Mapping[str, str]) -> Json:
-        headers = {"Content-Type": "application/json", **headers}
-        return self._ask(method, path, content=text, headers=headers)
+        return self._ask(method, path, content=_encode(body or {}), headers=_JSON)
 
     def post_once(self, path: str, body: Json, key: str | None) -> Json:
         """Tries again if no answer comes; the idempotency key makes all tries count as one."""
         key = uuid.uuid4().hex if key is None else key
         if not re.fullmatch(r"[!-~]{1,255}", key):
             raise InputError("idempotency_key: must be 1 to 255 ASCII characters without spaces")
-        request = ("POST", path, _encode(body), {"Idempotency-Key": key})
+        request = {"content": _encode(body), "headers": {**_JSON, "Idempotency-Key": key}}
         for pause in RETRY_PAUSES_SECONDS:
             try:
-                return self.send_text(*request)
+                return self._ask("POST", path, **request)
             except UnreachableError:
                 time.sleep(pause)
-        return self.send_text(*request)
+        return self._ask("POST", path, **request)
 
     def delete(self, path: str, **query: str | int | None) -> None:
-        with self._exchange("DELETE", path, params=without_none(query)) as response:
+        with self._success("DELETE", path, params=without_none(query)) as response:
             self._read(response)
 
     def post_form(
@@ -135,20 +154,34 @@ class Connection:
         headers = {"Accept-Encoding": "identity"}
         if start:
             headers |= {"Range": f"bytes={start}-", "If-Range": f'"{sha256}"'}
-        with self._exchange("GET", path, headers=headers) as response:
+        with self._success("GET", path, headers=headers) as response:
             is_partial = response.status_code == HTTPStatus.PARTIAL_CONTENT
-            yield Download(response.iter_bytes(), is_partial)
+            yield Download(response.iter_bytes(), is_partial, response.headers)
 
     def _timeouts(self, *, read: float) -> httpx.Timeout:
         return httpx.Timeout(self.timeout, connect=min(self.timeout, CONNECT_SECONDS), read=read)
 
     def _ask(self, method: str, path: str, **options: Any) -> Json:
+        return self._object_in(self._answer(method, path, **options))
+
+    def _object_in(self, answer: Answer) -> Json:
+        body = None
+        with suppress(ValueError, RecursionError):
+            body = json.loads(answer.body)
+        if not (httpx.codes.is_success(answer.status) and isinstance(body, dict)):
+            self.refuse(answer)
+        return body
+
+    def _answer(self, method: str, path: str, **options: Any) -> Answer:
         with self._exchange(method, path, **options) as response:
-            answer = self._json_object(response)
-        if answer is None:
-            # Such as the sign-in page of a public network.
-            raise UnreachableError(f"{self.url} answered, but not as a scralign service")
-        return answer
+            return self._read(response)
+
+    @contextmanager
+    def _success(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        with self._exchange(method, path, **options) as response:
+            if not response.is_success:
+                self.refuse(self._read(response))
+            yield response
 
     @contextmanager
     def _exchange(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -157,8 +190,6 @@ class Connection:
         self._http = self._http or httpx.Client(**self._options)
         try:
             with self._http.stream(method, path, **options) as response:
-                if not response.is_success:
-                    raise self._refusal(response)
                 yield response
         except httpx.RequestError as error:
             cause = str(error) or type(error).__name__
@@ -169,30 +200,13 @@ class Connection:
                 ) from error
             raise UnreachableError(f"the service at {self.url} did not answer: {cause}") from error
 
-    def _refusal(self, response: httpx.Response) -> ServiceError:
-        if response.has_redirect_location:
-            location = response.headers["Location"]
-            return UnreachableError(f"{self.url} redirects to {location}, which is not followed")
-        problem = self._json_object(response) or {}
-        status = f"{self.url} answered {response.status_code} {response.reason_phrase}"
-        error = _ERRORS.get(response.status_code, ServiceError)(problem.get("detail", status))
-        error.status = response.status_code
-        return error
-
-    def _json_object(self, response: httpx.Response) -> Json | None:
-        try:
-            value = json.loads(self._read(response))
-        except (ValueError, RecursionError):
-            return None
-        return value if isinstance(value, dict) else None
-
-    def _read(self, response: httpx.Response) -> bytes:
+    def _read(self, response: httpx.Response) -> Answer:
         body = bytearray()
         for chunk in response.iter_bytes():
             body += chunk
             if len(body) > MAX_ANSWER_BYTES:
                 raise UnreachableError(f"{self.url} answered with over {MAX_ANSWER_BYTES:,} bytes")
-        return bytes(body)
+        return Answer(response.status_code, bytes(body))
 
 
 class _MeteredFile:

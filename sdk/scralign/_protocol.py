@@ -1,5 +1,14 @@
 """What the client and the service must agree on."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scralign import _runtime_client as protocol
+else:
+    from scralign._runtime import client as protocol
+
+__all__ = ["protocol"]
+
 # Names of models, data sets and tokens. They appear in URLs and in the names of cached files.
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 # A channel starts with a letter, so that `face@3` is always a version.
@@ -11,32 +20,8 @@ TOKEN_PATTERN = r"[!-~]+"
 STABLE_CHANNEL = "stable"
 LATEST_CHANNEL = "latest"
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
-MAX_MODEL_BYTES = 256 * 2**20
+MAX_MODEL_BYTES = protocol.MAX_MODEL_BYTES
 MAX_LABEL_LENGTH = 64
 INSTALLATION_PATTERN = r"[0-9a-f]{32}"
 # The device's clock, in Unix seconds, as it posts a batch. With it a wrong clock cancels out.
 SENT_AT_HEADER = "Scralign-Sent-At"
-
-
-def signed_message(
-    *,
-    model: str,
-    channel: str,
-    installation: str,
-    sequence: int,
-    version: int,
-    sha256: str,
-    size_bytes: int,
-) -> bytes:
-    """What the service signs. A version asked for by number has no channel, and sequence 0."""
-    lines = (
-        "scralign-release-1",
-        model,
-        channel,
-        installation,
-        sequence,
-        version,
-        sha256,
-        size_bytes,
-    )
-    return "".join(f"{line}\n" for line in lines).encode()

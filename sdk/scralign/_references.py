@@ -2,18 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from scralign._errors import InputError
-from scralign._protocol import (
-    CHANNEL_PATTERN,
-    MAX_MODEL_BYTES,
-    NAME_PATTERN,
-    SHA256_PATTERN,
-    STABLE_CHANNEL,
-)
-
-_REFERENCE = re.compile(rf"({NAME_PATTERN})(?:@({CHANNEL_PATTERN}|[0-9]{{1,9}}))?")
+from scralign._protocol import NAME_PATTERN, protocol
 
 
 def checked_name(argument: str, name: str) -> str:
@@ -33,28 +25,17 @@ def model_path(model: str) -> str:
 @dataclass(frozen=True)
 class Reference:
     model: str
-    selector: str  # a channel, or a version's number
+    channel: str  # empty for a version's number
+    version: int
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = _REFERENCE.fullmatch(text) if isinstance(text, str) else None
-        if match is None:
-            raise InputError(f"{text!r} names no model; write it like 'face@stable' or 'face@3'")
-        selector = match[2] or STABLE_CHANNEL
-        return cls(match[1], str(int(selector)) if selector.isdigit() else selector)
-
-    @property
-    def channel(self) -> str:
-        """Empty for a version's number."""
-        return "" if self.selector.isdigit() else self.selector
-
-    @property
-    def path(self) -> str:
-        kind = "channels" if self.channel else "versions"
-        return f"{model_path(self.model)}/{kind}/{self.selector}"
+        if not isinstance(text, str):
+            raise InputError(f"a reference is text like 'face@stable', not {text!r}")
+        return cls(*protocol.parse_reference(text))
 
     def __str__(self) -> str:
-        return f"{self.model}@{self.selector}"
+        return f"{self.model}@{self.channel or self.version}"
 
 
 @dataclass(frozen=True)
@@ -69,34 +50,6 @@ class Release:
     sequence: int = field(default=0, compare=False)
     signature: str = field(default="", compare=False)
 
-    @classmethod
-    def from_json(cls, fields: Any) -> Self:
-        """Raises ValueError. Its parts name files in the cache, so none is taken on trust."""
-        unsigned = {"channel": "", "installation": "", "sequence": 0, "signature": ""}
-        match unsigned | fields if isinstance(fields, dict) else None:
-            case {
-                "model": str(model),
-                "version": int(version),
-                "sha256": str(sha256),
-                "size_bytes": int(size_bytes),
-                "channel": str(channel),
-                "installation": str(installation),
-                "sequence": int(sequence),
-                "signature": str(signature),
-            } if (
-                re.fullmatch(NAME_PATTERN, model)
-                and re.fullmatch(SHA256_PATTERN, sha256)
-                and 0 < version < 10**9
-                and 0 < size_bytes <= MAX_MODEL_BYTES
-            ):
-                return cls(
-                    model, version, sha256, size_bytes, channel, installation, sequence, signature
-                )
-        raise ValueError("not the description of a model version")
-
     @property
     def reference(self) -> Reference:
-        return Reference(self.model, str(self.version))
-
-    def answers(self, reference: Reference) -> bool:
-        return reference in (self.reference, Reference(self.model, self.channel))
+        return Reference(self.model, "", self.version)

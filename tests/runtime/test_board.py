@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -10,11 +11,15 @@ import pytest
 import scralign
 from benchmarks.native.toolchains import RUNTIME, build_runtime, run
 from scralign._aligner import BUNDLED_MODEL
-from tests.sdk import model_variants
+from tests.sdk.conftest import model, relay
+from tests.sdk.scenarios import each_scenario, play
 from tests.support.programs import needs
-from tests.support.server_fixtures import ADMIN_TOKEN
+from tests.support.server_fixtures import ADMIN_TOKEN, wait_until
+
+__all__ = ["model", "relay"]
 
 EXAMPLE = RUNTIME / "examples/board"
+ENDINGS = {1: "outage", 2: "untrusted", 3: "denied", 4: "not found", 65: "bad model"}
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +68,8 @@ def test_a_c_project_builds_with_pkg_config(prefix, clip, tmp_path, linking):
         "LD_LIBRARY_PATH": str(library.parent),
     }
     flags = run(needs("pkg-config"), "--cflags", "--libs", *linking, "scralign", env=environment)
-    run("cc", *EXAMPLE.glob("*.c"), *flags.split(), *linking, "-o", tmp_path / "program")
+    sources = (EXAMPLE / name for name in ("track_frames.c", "spool.c", "watched_model.c"))
+    run("cc", *sources, *flags.split(), *linking, "-o", tmp_path / "program")
     assert_tracks_like_python(tmp_path / "program", clip, env=environment)
 
 
@@ -91,56 +97,84 @@ def test_the_example_names_bad_input(track_frames, clip, arguments, cause):
         run(track_frames, *arguments, clip[0])
 
 
-@pytest.fixture
-def sync(server, tmp_path):
-    needs("curl"), needs("jq"), needs("openssl")
+class Board:
+    """track_frames, with sync.sh beside it."""
 
-    def run_recipe(model, token, public_key):
-        variables = {
-            "SCRALIGN_URL": server.url,
+    def __init__(self, track_frames, relay):
+        needs("curl"), needs("openssl")
+        self.program, self.folder, self.url = track_frames, relay.cache_dir, relay.url
+        self.log, self.process = self.folder.with_name("board.log"), None
+
+    def start(self, reference, token, public_key):
+        self.stop()
+        self.arguments = reference.split("@")
+        self.environment = os.environ | {
+            "PATH": f"{self.program.parent}:{os.environ['PATH']}",
+            "SCRALIGN_URL": self.url,
             "SCRALIGN_TOKEN": token,
-            "SCRALIGN_PUBLIC_KEY": public_key,
+            "SCRALIGN_PUBLIC_KEY": public_key or "",
         }
-        run(EXAMPLE / "sync.sh", tmp_path, model, env=os.environ | variables)
+        ending = ENDINGS.get(self.sync())
+        if ending in ("denied", "not found") or not (self.folder / "model.scrm").exists():
+            return ending
+        self.launch()
+        return self.version()
 
-    return run_recipe
+    def update(self):
+        self.sync()
+        self.track(np.zeros((256, 256), np.uint8))
+        return self.version()
+
+    def work(self, frame_count):
+        for _ in range(frame_count):
+            self.track(np.zeros((256, 256), np.uint8))
+        self.stop()  # it would wait a minute to spool
+        self.sync()
+        self.launch()
+
+    def stop(self):
+        if self.process:
+            self.process.communicate()
+            assert self.process.returncode == 0
+        self.process = None
+
+    def sync(self):
+        command = [EXAMPLE / "sync.sh", self.folder, *self.arguments]
+        return subprocess.run(command, env=self.environment).returncode
+
+    def launch(self):
+        options = ["-f", "grey", "-t", self.folder, "-d", "Test board"]
+        command = [self.program, *options, self.folder / "model.scrm", "256x256"]
+        with self.log.open("w") as log:
+            pipe = subprocess.PIPE
+            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
+        wait_until(self.log.read_text)
+
+    def track(self, frame):
+        self.process.stdin.write(frame.tobytes())
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())["faces"]
+
+    def version(self):
+        return int(re.findall(r"loaded .*@(\d+)", self.log.read_text())[-1])
 
 
-def test_a_board_follows_a_channel_and_reports(
-    track_frames, sync, server, admin, api, clip, tmp_path
-):
-    model = server.publish(
-        model_variants.good("1"), model_variants.miscalculating(), model_variants.good("3")
-    )
-    token = admin.create_device_token("boards")["token"]
-    key = api.get("/v1/signing-key").json()["public_key"]
-    sync(model, token, key)
-    command = [track_frames, "-t", tmp_path, "-d", "Test board", tmp_path / "model.scrm", "256x256"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as board:
-        for version, frame in zip([1, 1, 2, 3, 3], clip[1], strict=True):
-            admin.promote(model, version)
-            sync(model, token, key)
-            board.stdin.write(frame.tobytes())
-            board.stdin.flush()
-            assert [face["id"] for face in json.loads(board.stdout.readline())["faces"]] == [1]
-    assert board.returncode == 0
-    sync(model, token, key)
+@each_scenario
+def test_the_board(steps, track_frames, relay, server):
+    play(steps, Board(track_frames, relay), relay, server)
 
+
+def test_a_face_keeps_its_id_through_an_update(track_frames, relay, admin, model, portrait):
+    board = Board(track_frames, relay)
+    board.start(model, ADMIN_TOKEN, None)
+    for version in (1, 1, 2):
+        admin.promote(model, version)
+        board.sync()
+        assert [face["id"] for face in board.track(portrait)] == [1]
+    board.stop()
+    board.sync()
     groups = admin.telemetry_summary(model)
     assert {(each["version"], each["device_type"], each["frames"]) for each in groups} == {
-        (1, "Test board", 3),
-        (3, "Test board", 2),
+        (1, "Test board", 2),
+        (2, "Test board", 1),
     }
-    assert [(each["version"], each["kind"]) for each in admin.failures(model)] == [(2, "load")]
-    assert not list(tmp_path.glob("batch-*"))
-
-
-def test_the_recipe_refuses_a_wrong_signature_and_a_replay(sync, server, api, tmp_path):
-    model = server.publish(model_variants.good("1"))
-    key = api.get("/v1/signing-key").json()["public_key"]
-    with pytest.raises(RuntimeError, match="the signature is wrong"):
-        sync(model, ADMIN_TOKEN, key[:4][::-1].swapcase() + key[4:])
-    (tmp_path / f"{model}@stable.sequence").write_text("9" * 17)
-    with pytest.raises(RuntimeError, match="is a replay"):
-        sync(model, ADMIN_TOKEN, key)
-    assert not (tmp_path / "model.scrm").exists()

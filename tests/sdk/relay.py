@@ -12,6 +12,7 @@ import scralign
 from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 LOOK_UP, FILE, TELEMETRY = "/channels/", "/file", "/v1/telemetry"
+KEPT_HEADERS = ("etag", "content-range", "content-type")
 
 
 @dataclass
@@ -28,6 +29,10 @@ def down(request, forward):
 
 def answering(status, body=b"", **headers):
     return lambda request, forward: Answer(status, body, tuple(headers.items()))
+
+
+def as_the_file(content):
+    return answering(200, content, **{"Content-Type": "application/octet-stream"})
 
 
 def losing_the_answer(request, forward):
@@ -98,7 +103,7 @@ class Relay:
         response = self._service.request(
             request.method, str(request.url), headers=request.headers, content=request.content
         )
-        kept = [each for each in response.headers.items() if each[0] in ("etag", "content-range")]
+        kept = [each for each in response.headers.items() if each[0] in KEPT_HEADERS]
         return Answer(response.status_code, response.content, tuple(kept))
 
 

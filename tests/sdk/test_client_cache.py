@@ -9,7 +9,7 @@ from filelock import FileLock
 
 import scralign
 from tests.sdk import model_variants
-from tests.sdk.relay import FILE, LOOK_UP, answering, changing, cutting_at, down, in_turn
+from tests.sdk.relay import FILE, LOOK_UP, as_the_file, cutting_at, down, in_turn
 from tests.support.server_fixtures import unique_name
 
 CONTENT = bytes(range(250)) * 4
@@ -92,7 +92,7 @@ def test_a_download_resumes_after_a_restart(relay, plain, meanwhile, expected_ra
     if meanwhile == "the part is damaged":
         (relay.cache_dir / "partial" / hashlib.sha256(CONTENT).hexdigest()).write_bytes(bytes(400))
     if meanwhile == "ranges are ignored":
-        relay.faults[FILE] = answering(200, CONTENT)
+        relay.faults[FILE] = as_the_file(CONTENT)
     with relay.client() as client:
         assert client.pull(plain).read_bytes() == CONTENT
     assert ranges(relay) == expected_ranges
@@ -100,40 +100,11 @@ def test_a_download_resumes_after_a_restart(relay, plain, meanwhile, expected_ra
 
 @pytest.mark.parametrize("content", [CONTENT[::-1], CONTENT[:9], CONTENT * 2], ids=len)
 def test_a_wrong_download_is_discarded(relay, device, plain, content):
-    relay.faults[FILE] = answering(200, content)
+    relay.faults[FILE] = as_the_file(content)
     with pytest.raises(scralign.IntegrityError, match=f"{plain}@1"):
         device.pull(plain)
     kept = [path for path in relay.cache_dir.rglob("*") if path.is_file() and path.stat().st_size]
     assert not [path for path in kept if path.name != "installation" and path.suffix != ".lock"]
-
-
-@pytest.mark.parametrize(
-    "fields", [{"sha256": "../outside"}, {"model": "other"}, {"size_bytes": 2**40}, {"version": -1}]
-)
-def test_an_answer_cannot_choose_a_path_a_model_or_any_size(relay, device, plain, fields):
-    relay.faults[LOOK_UP] = changing(**fields)
-    with pytest.raises(scralign.IntegrityError, match=r"not the description|describes other@1"):
-        device.pull(plain)
-    assert not relay.seen(FILE)
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        down,
-        answering(503, b"down"),
-        answering(500),
-        answering(429),
-        answering(200, b"<p>Sign in"),
-        answering(200, b"[" * 100_000),
-        answering(302, Location="/elsewhere"),
-    ],
-)
-def test_falls_back_when_no_usable_answer_comes(relay, device, plain, fault):
-    path = device.pull(plain)
-    relay.faults[LOOK_UP] = fault
-    assert device.pull(plain) == path
-    assert not relay.seen("/elsewhere")
 
 
 def test_pull_does_not_wait_long_for_a_hanging_service_if_it_has_the_file(

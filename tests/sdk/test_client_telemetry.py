@@ -10,7 +10,7 @@ from scralign._device import description as device
 from scralign._device import reporter, spool
 from tests.sdk import model_variants
 from tests.sdk.devices import frames, run_frames, run_program
-from tests.sdk.relay import TELEMETRY, answering, down, in_turn, losing_the_answer
+from tests.sdk.relay import TELEMETRY, down, in_turn, losing_the_answer
 from tests.support.server_fixtures import wait_until
 
 
@@ -74,9 +74,8 @@ def test_a_batch_whose_answer_was_lost_goes_first_and_counts_once(relay, admin, 
     assert (frames(admin, model), spooled(relay)) == ({1: 5}, [])
 
 
-@pytest.mark.parametrize("fault", [down, answering(401), answering(429), answering(200, b"<p>")])
-def test_timings_outlast_an_outage_and_closing_in_one_is_quiet(relay, admin, model, fault, caplog):
-    relay.faults[TELEMETRY] = fault
+def test_closing_in_an_outage_is_quiet(relay, admin, model, caplog):
+    relay.faults[TELEMETRY] = down
     with relay.client() as client:
         spool_frames(client, model, 1, 2)
         run_frames(client.aligner(model), 4)

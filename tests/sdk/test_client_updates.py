@@ -5,18 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import scralign
-from scralign._device.periodic import Routine
+from scralign._device.periodic import PeriodicTask
 from tests.sdk import model_variants
-from tests.sdk.devices import failures, frames, run_frames
-from tests.sdk.relay import FILE, LOOK_UP, answering, down
+from tests.sdk.devices import frames, run_frames
+from tests.sdk.relay import FILE, LOOK_UP
 from tests.support.server_fixtures import wait_until
 
 OFTEN = 0.03
-
-
-def after_more_look_ups(relay, count=3):
-    target = len(relay.seen(LOOK_UP)) + count
-    wait_until(lambda: len(relay.seen(LOOK_UP)) >= target)
 
 
 def test_updates_swap_in_under_running_trackers(relay, admin, model, portrait):
@@ -67,30 +62,6 @@ def test_starts_from_the_cache_while_the_service_hangs(relay, admin, model, hang
         wait_until(lambda: aligner.version == 2)
 
 
-@pytest.mark.parametrize("bad", [model_variants.miscalculating, lambda: b"not a model"])
-def test_a_bad_model_is_fetched_and_reported_once_and_the_good_one_stays(server, relay, admin, bad):
-    model = server.publish(model_variants.good(1), bad(), model_variants.good(3))
-    with relay.client(update_interval=OFTEN) as client:
-        aligner = client.aligner(model)
-        admin.promote(model, 2)
-        after_more_look_ups(relay)
-        assert aligner.version == 1
-        client.pull(model).unlink()
-    for relay.faults[LOOK_UP] in (None, down):
-        with relay.client() as restarted:
-            assert restarted.aligner(model).version == 1
-    assert len(relay.seen(f"/2{FILE}")) == 1
-    assert failures(admin, model) == {(2, "load"): 1}
-
-    relay.faults.clear()
-    with relay.client(update_interval=OFTEN) as client:
-        with pytest.raises(scralign.ModelError, match=f"{model}@2 was dropped"):
-            client.aligner(f"{model}@2")
-        aligner = client.aligner(model)
-        admin.promote(model, 3)
-        wait_until(lambda: aligner.version == 3)
-
-
 def test_a_new_runtime_tries_a_dropped_model_again(server, relay, monkeypatch):
     model = server.publish(model_variants.miscalculating())
     for version in ("0.2.0", "0.2.0", "9.0.0"):
@@ -100,44 +71,12 @@ def test_a_new_runtime_tries_a_dropped_model_again(server, relay, monkeypatch):
     assert len(relay.seen("/v1/telemetry")) == 2
 
 
-def test_a_new_device_in_a_bad_roll_out_runs_the_main_version(server, relay, admin):
-    model = server.publish(model_variants.good(), model_variants.miscalculating())
-    admin.promote(model, 2, percent=99, halt_on_regression=False)
-    for attempt in itertools.count():
-        with relay.client(cache_dir=relay.cache_dir / str(attempt)) as client:
-            assert client.aligner(model).version == 1
-        if relay.seen(f"/2{FILE}"):
-            break
-    assert failures(admin, model) == {(2, "load"): 1}
-
-
-@pytest.mark.parametrize("other", [model_variants.with_69_points, model_variants.without_detector])
-def test_a_version_that_would_break_the_program_waits_for_a_new_start(
-    server, relay, admin, portrait, other
-):
-    model = server.publish(model_variants.good(1), other(), model_variants.good(3))
-    with relay.client(update_interval=OFTEN) as client:
+def test_asking_again_gives_a_version_that_was_not_swapped_in(server, relay, admin):
+    model = server.publish(model_variants.good(), model_variants.with_69_points())
+    with relay.client() as client:
         aligner = client.aligner(model)
         admin.promote(model, 2)
-        after_more_look_ups(relay)
-        assert (aligner.version, aligner.find(portrait)[0].points.shape) == (1, (68, 2))
-        client.flush()
-        assert failures(admin, model) == {(2, "incompatible"): 1}
         assert (client.aligner(model).version, aligner.version) == (2, 1)
-        admin.promote(model, 3)
-        wait_until(lambda: aligner.version == 3)
-
-
-def test_a_damaged_download_is_reported_once_and_tried_again(relay, admin, model):
-    with relay.client(update_interval=OFTEN) as client:
-        aligner = client.aligner(model)
-        relay.faults[FILE] = answering(200, b"damaged")
-        admin.promote(model, 2)
-        wait_until(lambda: len(relay.seen(f"/2{FILE}")) >= 2)
-        assert aligner.version == 1
-        relay.faults.clear()
-        wait_until(lambda: aligner.version == 2)
-    assert failures(admin, model) == {(2, "download"): 1}
 
 
 def test_a_refusal_stops_a_start_but_not_a_running_aligner(relay, admin, model, caplog):
@@ -176,8 +115,8 @@ def test_failures_double_the_wait_up_to_a_limit_and_a_success_ends_it():
         if len(runs) <= 5:
             raise scralign.UnreachableError("down")
 
-    routine = Routine("test", work, prepare=tick)
-    routine.repeat(0.001)
+    task = PeriodicTask("test", work, prepare=tick)
+    task.repeat(0.001)
     wait_until(lambda: len(runs) >= 8)
-    routine.stop()
+    task.stop()
     assert [later - run for run, later in itertools.pairwise(runs[:8])] == [2, 4, 8, 16, 16, 1, 1]

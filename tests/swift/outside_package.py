@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import threading
 
+import numpy as np
+
 from benchmarks.native.toolchains import ROOT
 from tests.manual.pages import PAGES, code_blocks
 from tests.support.programs import needs
@@ -98,6 +100,11 @@ def picture(image, format="grey", orientation=1):
 
 def box(edges):
     return dict(zip(("left", "top", "right", "bottom"), map(float, edges), strict=True))
+
+
+def run_frames(device, count):
+    for _ in range(count):
+        device.align(picture=picture(np.zeros((64, 64), np.uint8)), box=box((8, 8, 56, 56)))
 
 
 class SwiftError(Exception):

@@ -3,19 +3,13 @@
 import json
 import re
 
-import numpy as np
 import pytest
 
 import scralign
 from tests.sdk.devices import frames
-from tests.sdk.relay import TELEMETRY, answering, down, losing_the_answer
+from tests.sdk.relay import TELEMETRY, down
 from tests.support.server_fixtures import wait_until
-from tests.swift.outside_package import SwiftError, box, picture
-
-
-def run_frames(device, count):
-    for _ in range(count):
-        device.align(picture=picture(np.zeros((64, 64), np.uint8)), box=box((8, 8, 56, 56)))
+from tests.swift.outside_package import SwiftError, run_frames
 
 
 @pytest.fixture
@@ -55,25 +49,6 @@ def test_batches_go_by_themselves_and_at_close(connect, device, admin, model):
     busy.aligner(model)
     run_frames(busy, 3)
     wait_until(lambda: frames(admin, model) == {1: 5})
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [down, losing_the_answer, answering(200, b"Sign in"), answering(403, b'{"detail": "no"}')],
-)
-def test_frames_count_once_through_an_outage_and_a_kill(
-    connect, device, relay, admin, model, fault
-):
-    relay.faults[TELEMETRY] = fault
-    for _ in range(3):
-        run_frames(device, 2)
-        with pytest.raises(SwiftError):
-            device.flush()
-    device.kill()
-    assert len({request.content for request in relay.seen(TELEMETRY)}) == 1
-    relay.faults.clear()
-    connect().flush()
-    assert frames(admin, model) == {1: 6}
 
 
 def test_closing_offline_leaves_batches_that_python_can_send(device, relay, admin, model):

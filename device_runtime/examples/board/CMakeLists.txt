@@ -4,7 +4,10 @@ project(track_frames LANGUAGES C)
 
 find_package(scralign 0.2 REQUIRED)
 
-add_executable(track_frames track_frames.c spool.c watched_model.c)
-target_compile_options(track_frames PRIVATE -Wall -Wextra)
+add_compile_options(-Wall -Wextra)
 # scralign::scralign is the shared library.
-target_link_libraries(track_frames PRIVATE scralign::scralign_static)
+link_libraries(scralign::scralign_static)
+
+add_executable(track_frames track_frames.c spool.c watched_model.c)
+add_executable(scralign-protocol protocol.c spool.c)
+install(TARGETS track_frames scralign-protocol)

@@ -5,17 +5,18 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { kMaxBatches = 2000 };
+enum { kLabelBytes = 4 * 64 + 1 };
 
-/* sync.sh makes the id. */
-static const char* read_installation(const char* folder, char id[33]) {
+/* The file's first line, or NULL. */
+static const char* read_label(const char* folder, const char* name, char label[kLabelBytes]) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/installation", folder);
+  snprintf(path, sizeof path, "%s/%s", folder, name);
   FILE* file = fopen(path, "r");
-  const int is_read = file && fscanf(file, "%32[0-9a-f]", id) == 1;
+  const int is_read = file && fscanf(file, "%256[^\n]", label) == 1;
   if (file) fclose(file);
-  return is_read ? id : NULL;
+  return is_read ? label : NULL;
 }
 
 static void drop_oldest(const char* folder) {
@@ -23,38 +24,40 @@ static void drop_oldest(const char* folder) {
   glob_t batches;
   snprintf(pattern, sizeof pattern, "%s/batch-*.json", folder);
   if (glob(pattern, 0, NULL, &batches) != 0) return;
-  for (size_t i = 0; i + kMaxBatches < batches.gl_pathc; ++i) remove(batches.gl_pathv[i]);
+  for (size_t i = 0; i + SCR_MAX_SPOOLED_BATCHES < batches.gl_pathc; ++i)
+    remove(batches.gl_pathv[i]);
   globfree(&batches);
 }
 
-/* Renamed into place, so that half a batch is never posted. */
-static void write_file(const char* folder, const char* json) {
+/* Renamed into place, so that half a file is never read. */
+static void write_file(const char* folder, const char* name, const char* text) {
   char draft[PATH_MAX], path[PATH_MAX];
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  snprintf(draft, sizeof draft, "%s/.draft-%09ld", folder, now.tv_nsec);
-  snprintf(path, sizeof path, "%s/batch-%011lld%09ld.json", folder, (long long)now.tv_sec,
-           now.tv_nsec);
+  snprintf(draft, sizeof draft, "%s/.draft-%ld", folder, (long)getpid());
+  snprintf(path, sizeof path, "%s/%s", folder, name);
   FILE* file = fopen(draft, "w");
-  const int is_written = file && fputs(json, file) >= 0;
+  const int is_written = file && fputs(text, file) >= 0;
   if (!file || fclose(file) != 0 || !is_written || rename(draft, path) != 0) {
     perror(path);
     remove(draft);
   }
 }
 
-void spool_batch(const spool* spool, const release* release, scr_aligner* aligner,
+void set_label(const char* folder, const char* name, const char* label) {
+  if (folder) write_file(folder, name, label ? label : "");
+}
+
+void spool_batch(const char* folder, const release* release, scr_aligner* aligner,
                  const char* failure) {
-  if (!spool->folder || !release->version) return;
-  char id[33];
+  if (!folder || !release->version) return;
+  char id[kLabelBytes], type[kLabelBytes];
   struct utsname system;
   uname(&system);
   const scr_batch_labels labels = {
       .struct_size = sizeof labels,
       .model = release->model,
       .version = release->version,
-      .device_type = spool->device_type ? spool->device_type : system.machine,
-      .installation = read_installation(spool->folder, id),
+      .device_type = read_label(folder, "device_type", type) ? type : system.machine,
+      .installation = read_label(folder, "installation", id), /* sync.sh makes it */
       .os = system.sysname,
       .failure = failure};
   scr_report report = {.struct_size = sizeof report};
@@ -63,7 +66,11 @@ void spool_batch(const spool* spool, const release* release, scr_aligner* aligne
       scr_report_batch(&report, &labels, &json)) {
     fprintf(stderr, "no telemetry: %s\n", scr_last_error());
   } else if (json) {
-    write_file(spool->folder, json);
-    drop_oldest(spool->folder);
+    char name[64];
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(name, sizeof name, "batch-%011lld%09ld.json", (long long)now.tv_sec, now.tv_nsec);
+    write_file(folder, name, json);
+    drop_oldest(folder);
   }
 }

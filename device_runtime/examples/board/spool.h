@@ -1,12 +1,7 @@
 /* Telemetry batches as files in a folder, for sync.sh to post. */
 #pragma once
 
-#include <scralign.h>
-
-typedef struct spool {
-  const char* folder; /* NULL to write nothing */
-  const char* device_type;
-} spool;
+#include <scralign_client.h>
 
 /* What the service calls a model file. A version of 0 is one that it does not know. */
 typedef struct release {
@@ -14,7 +9,10 @@ typedef struct release {
   int version;
 } release;
 
-/* Empties the aligner's records into a batch. Either it or `failure` may be NULL. A batch that
- * cannot be written is lost, with a warning. */
-void spool_batch(const spool* spool, const release* release, scr_aligner* aligner,
+/* Keeps a label in the folder, so that sync.sh's batches have it too. NULL removes it. */
+void set_label(const char* folder, const char* name, const char* label);
+
+/* Empties the aligner's records into a batch. Either it or `failure` may be NULL, and so may
+ * `folder`, to write nothing. A batch that cannot be written is lost, with a warning. */
+void spool_batch(const char* folder, const release* release, scr_aligner* aligner,
                  const char* failure);

@@ -1,80 +1,107 @@
 #!/bin/sh
 # Posts a folder's telemetry batches, and links its model.scrm to what a channel points at.
-# Usage: sync.sh FOLDER MODEL [CHANNEL], with SCRALIGN_URL and SCRALIGN_TOKEN set, and optionally
-# SCRALIGN_PUBLIC_KEY and, for a private CA, CURL_CA_BUNDLE. Needs curl, jq and openssl.
+# Usage: sync.sh FOLDER MODEL [CHANNEL or VERSION], with SCRALIGN_URL and SCRALIGN_TOKEN set, and
+# optionally SCRALIGN_PUBLIC_KEY and, for a private CA, CURL_CA_BUNDLE.
+# Needs curl, openssl and scralign-protocol. Exits with an scr_verdict, or 65 for a bad model.
 set -eu
-model=${2:?usage: sync.sh FOLDER MODEL [CHANNEL]} channel=${3:-stable}
+reference=${2:?usage: sync.sh FOLDER MODEL [CHANNEL]}@${3:-stable}
 : "${SCRALIGN_URL:?}" "${SCRALIGN_TOKEN:?}"
 [ -z "${CURL_CA_BUNDLE:-}" ] || CURL_CA_BUNDLE=$(realpath "$CURL_CA_BUNDLE")
+PATH=$PATH:/usr/local/bin:$(realpath -m "$0/../../../../build/board")
 mkdir -p "$1"
 cd "$1"
 exec 9>lock
 flock 9
 [ -s installation ] || openssl rand -hex 16 >installation
-installation=$(cat installation)
 
+protocol() {
+  scralign-protocol "$reference" "$@"
+}
+
+# Leaves the body in `answer`, and sets `status`, `type` and `etag`. Fails if no answer comes.
 # The token goes through a pipe, since other users can read a command's arguments.
 api() {
   path=$1
   shift
+  : >answer
   printf 'Authorization: Bearer %s\n' "$SCRALIGN_TOKEN" |
-    curl --silent --show-error --max-time 300 --header @- "$@" "${SCRALIGN_URL%/}/v1$path"
+    curl --silent --show-error --max-time 300 --header @- --output answer --max-filesize 4M \
+      --write-out '%{http_code}\n%{content_type}\n%header{etag}\n' "$@" \
+      "${SCRALIGN_URL%/}$path" >head || return 1
+  { read -r status && read -r type && read -r etag; } <head
 }
 
-refuse() {
-  echo "$model@$channel: $1" >&2
-  exit 1
-}
-
-# Oldest first, and none until the one before is settled: that is what makes each count once.
 post_batches() {
-  for batch in batch-*.json; do
+  for batch in sending batch-*.json; do
     [ -f "$batch" ] || continue
-    status=$(api /telemetry --header "Scralign-Sent-At: $(date +%s)" \
-      --header 'Content-Type: application/json' --data-binary "@$batch" \
-      --output /dev/null --write-out '%{http_code}') || return 0
-    case $status in
-      2?? | 400 | 404 | 413 | 422) rm "$batch" ;;
-      *) echo "$batch is kept: the service answered $status" >&2 && return 0 ;;
+    # The batch that may have arrived already goes first, even if the clock has jumped.
+    [ "$batch" = sending ] || mv "$batch" sending
+    api /v1/telemetry --header "Scralign-Sent-At: $(date +%s)" \
+      --header 'Content-Type: application/json' --data-binary @sending || return 0
+    case $(protocol read-receipt "$status" <answer) in
+      done | drop) rm sending ;;
+      *) return 0 ;;
     esac
   done
 }
 
-field() {
-  jq --raw-output ".$1" answer.json | grep -xE "$2" || refuse "the answer has no valid $1"
+report_once() {
+  [ ! -e "$file.$1" ] || return 0
+  protocol report "$1" <note
+  : >"$file.$1"
+  post_batches
 }
 
-verify_signature() {
-  sequence=$(field sequence '[0-9]{1,18}')
-  printf '%s\n' scralign-release-1 "$model" "$channel" "$installation" "$sequence" \
-    "$version" "$sha256" "$size" >message
-  field signature '[A-Za-z0-9+/=]{88}' | base64 -d >signature
+# Takes an installation id, or "" for the channel's main version.
+look_up() {
+  path=$(protocol look-up-path "$1")
+  api "$path"
+  protocol read-release "$1" "$status" <answer >note
+  protocol describe <note >description
+  read -r file sha256 size sequence file_path signature <description
+  [ -z "${SCRALIGN_PUBLIC_KEY:-}" ] || verify "$SCRALIGN_PUBLIC_KEY"
+}
+
+verify() {
+  tail -n +2 description >message
+  echo "$signature" | base64 -d >signature 2>/dev/null || :
   # The prefix makes a raw Ed25519 key a DER one.
-  echo "MCowBQYDK2VwAyEA$SCRALIGN_PUBLIC_KEY" | base64 -d >key.der
+  echo "MCowBQYDK2VwAyEA$1" | base64 -d >key.der
   openssl pkeyutl -verify -pubin -keyform DER -inkey key.der -rawin -in message \
-    -sigfile signature >/dev/null || refuse "the signature is wrong"
-  seen="$model@$channel.sequence"
-  [ ! -s "$seen" ] || [ "$sequence" -ge "$(cat "$seen")" ] || refuse "the answer is a replay"
-  echo "$sequence" >"$seen"
+    -sigfile signature >/dev/null 2>&1 && holds=1 || holds=0
+  protocol check-release $holds "$(cat "$reference.sequence" 2>/dev/null)" <note
+  echo "$sequence" >"$reference.sequence"
 }
 
 has_right_hash() {
   [ -f "$1" ] && echo "$sha256  $1" | sha256sum --check --status
 }
 
-post_batches
-api "/models/$model/channels/$channel?installation=$installation" --fail --output answer.json
-version=$(field version '[0-9]{1,9}')
-sha256=$(field sha256 '[0-9a-f]{64}')
-size=$(field size_bytes '[0-9]{1,9}')
-[ -z "${SCRALIGN_PUBLIC_KEY:-}" ] || verify_signature
+download() {
+  ! has_right_hash "$file" || return 0
+  api "$file_path" --max-filesize $((size + 65536))
+  [ "$status" = 200 ] || protocol read-refusal "$status" <answer
+  protocol read-file-head "$type" "$etag" <note
+  if ! has_right_hash answer; then
+    echo "$file: the download does not match its SHA-256" >&2
+    report_once download
+    exit 2
+  fi
+  sync answer
+  mv answer "$file"
+}
 
-file="$model@$version.scrm"
-if ! has_right_hash "$file"; then
-  api "/models/$model/versions/$version/file" --fail --max-filesize "$size" --output download
-  has_right_hash download || refuse "the download does not match its SHA-256"
-  sync download
-  mv download "$file"
-fi
-ln -sfn "$file" next.scrm
-mv next.scrm model.scrm
+post_batches
+for installation in "$(cat installation)" ""; do
+  look_up "$installation"
+  download
+  if failure=$(protocol load "$file"); then
+    ln -sfn "$file" next.scrm
+    mv next.scrm model.scrm
+    exit 0
+  fi
+  report_once "$failure"
+  # A new board that a bad roll-out picked can still run what the others run.
+  [ ! -e model.scrm ] || break
+done
+exit 65

@@ -75,7 +75,7 @@ static void print_faces(const scr_aligner* aligner, long frame, int count) {
 
 /* Returns how many bytes of an unfinished frame were left. */
 static size_t track(FILE* input, scr_image image, double fps, watched_model* watched,
-                    const spool* spool) {
+                    const char* spool) {
   uint8_t* const pixels = malloc(image.size);
   scr_tracker* tracker;
   if (!pixels) die("a frame", "out of memory");
@@ -104,13 +104,13 @@ static size_t track(FILE* input, scr_image image, double fps, watched_model* wat
 int main(int count, char** arguments) {
   const char* format_name = "i420";
   double fps = 30;
-  spool spool = {NULL, NULL};
+  const char *spool = NULL, *device_type = NULL;
   int option;
   while ((option = getopt(count, arguments, "f:r:t:d:")) != -1 && option != '?') {
     if (option == 'f') format_name = optarg;
     if (option == 'r' && !((fps = atof(optarg)) > 0)) die(optarg, "the frame rate must be above 0");
-    if (option == 't') spool.folder = optarg;
-    if (option == 'd') spool.device_type = optarg;
+    if (option == 't') spool = optarg;
+    if (option == 'd') device_type = optarg;
   }
   if (option == '?' || count - optind < 2 || count - optind > 3) return fputs(kUsage, stderr), 2;
   const scr_image image = describe_frames(format_name, arguments[optind + 1]);
@@ -119,7 +119,8 @@ int main(int count, char** arguments) {
   if (!input) return perror(source), 1;
   watched_model watched = {.path = arguments[optind]};
   if (access(watched.path, R_OK) != 0) return perror(watched.path), 1;
-  refresh_model(&watched, &spool);
+  set_label(spool, "device_type", device_type);
+  refresh_model(&watched, spool);
   if (!watched.model) return 1;
 
   /* Without SA_RESTART, these also end a wait for a frame. */
@@ -127,8 +128,8 @@ int main(int count, char** arguments) {
   sigaction(SIGINT, &stopping, NULL);
   sigaction(SIGTERM, &stopping, NULL);
   sigaction(SIGPIPE, &stopping, NULL);
-  const size_t left_over = track(input, image, fps, &watched, &spool);
-  close_model(&watched, &spool);
+  const size_t left_over = track(input, image, fps, &watched, spool);
+  close_model(&watched, spool);
   if (left_over || (ferror(input) && !is_stopping))
     die(source ? source : "the input", "it ends inside a frame: check the size and the format");
   return 0;

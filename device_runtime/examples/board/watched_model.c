@@ -24,15 +24,12 @@ static const char* load(watched_model* next, const char* real_path, const scr_mo
     fprintf(stderr, "%s: %s\n", real_path, scr_last_error());
     return "load";
   }
-  if (!scr_model_has_detector(next->model) ||
-      (running && scr_model_point_count(next->model) != scr_model_point_count(running))) {
-    fprintf(stderr, "%s: the model has no detector, or another number of points\n", real_path);
-    return "incompatible";
-  }
-  return NULL;
+  const char* objection = running ? scr_swap_objection(running, next->model) : NULL;
+  if (objection) fprintf(stderr, "%s: %s\n", real_path, objection);
+  return objection ? "incompatible" : NULL;
 }
 
-void refresh_model(watched_model* watched, const spool* spool) {
+void refresh_model(watched_model* watched, const char* spool) {
   char real_path[PATH_MAX];
   watched_model next = {.path = watched->path};
   if (stat(watched->path, &next.seen) != 0 || is_same_file(&next.seen, &watched->seen) ||
@@ -51,7 +48,7 @@ void refresh_model(watched_model* watched, const spool* spool) {
   }
 }
 
-void close_model(watched_model* watched, const spool* spool) {
+void close_model(watched_model* watched, const char* spool) {
   spool_batch(spool, &watched->release, watched->aligner, NULL);
   scr_aligner_free(watched->aligner);
   scr_model_free(watched->model);

@@ -15,6 +15,6 @@ typedef struct watched_model {
 } watched_model;
 
 /* Loads the file if it has changed. One that is no good is reported, and the last model stays. */
-void refresh_model(watched_model* watched, const spool* spool);
+void refresh_model(watched_model* watched, const char* spool);
 /* Spools what the model has recorded, and frees it. */
-void close_model(watched_model* watched, const spool* spool);
+void close_model(watched_model* watched, const char* spool);

@@ -47,4 +47,5 @@ class Models:
         self._connection.delete(model_path(model))
 
     def _version_path(self, reference: str) -> str:
-        return self._source.resolve(Reference.parse(reference), staged=False).reference.path
+        release = self._source.resolve(Reference.parse(reference), staged=False)
+        return f"{model_path(release.model)}/versions/{release.version}"

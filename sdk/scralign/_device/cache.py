@@ -4,24 +4,23 @@ Every file is renamed into place whole, so several processes can share one cache
 cannot be written is skipped: a full or read-only disk must not stop a device.
 """
 
-import dataclasses
 import hashlib
-import json
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal
 
 from filelock import FileLock
 
 import scralign
+from scralign._protocol import protocol
 from scralign._references import Reference, Release
 from scralign._whole_files import write_whole
 
 # What a name meant when it was last pulled, and when it last gave a model that loaded.
-Shelf = Literal["refs", "good"]
+NoteKind = Literal["refs", "good"]
 
 NOTE_LOCK_SECONDS = 1.0
 
@@ -64,18 +63,16 @@ class ModelCache:
             path.unlink(missing_ok=True)  # a full disk needs the room more than the head start
             raise
 
-    def remember(self, shelf: Shelf, reference: Reference, release: Release) -> None:
-        text = json.dumps(dataclasses.asdict(release)).encode()
+    def remember(self, kind: NoteKind, reference: Reference, release: Release) -> None:
+        text = protocol.write_note(release).encode()
         for name in (release.reference, reference):
-            path = self._note_path(shelf, f"{name}.json")
+            path = self._note_path(kind, f"{name}.json")
             if _read(path) != text:
                 with self._if_writable():
                     write_whole(path, [text])
 
-    def recall(self, shelf: Shelf, reference: Reference) -> Release | None:
-        with suppress(ValueError):
-            return Release.from_json(json.loads(_read(self._note_path(shelf, f"{reference}.json"))))
-        return None
+    def recall(self, kind: NoteKind, reference: Reference) -> Release | None:
+        return protocol.read_note(reference, _read(self._note_path(kind, f"{reference}.json")))
 
     def highest_sequence(self, key: str, reference: Reference) -> int:
         path = self._note_path("sequences", key, str(reference))

@@ -6,6 +6,7 @@ from typing import IO
 
 from scralign._connection import Connection
 from scralign._errors import IntegrityError, UnreachableError
+from scralign._protocol import protocol
 from scralign._references import Release
 
 
@@ -27,10 +28,12 @@ def complete(file: IO[bytes], release: Release, connection: Connection) -> None:
 
 
 def _fetch_the_rest(file: IO[bytes], release: Release, connection: Connection) -> None:
-    path = f"{release.reference.path}/file"
+    path = protocol.file_path(release)
     while (start := file.tell()) < release.size_bytes:
         try:
             with connection.download(path, start=start, sha256=release.sha256) as download:
+                head = (download.headers.get(name, "") for name in ("Content-Type", "ETag"))
+                protocol.read_file_head(release, *head)
                 if not download.is_partial:
                     _empty(file)
                 for chunk in download.chunks:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from scralign._aligner import Aligner
-from scralign._device.periodic import Routine
+from scralign._device.periodic import PeriodicTask
 from scralign._device.reporter import Reporter
 from scralign._device.source import ModelSource, not_cached, warn_of_fallback
 from scralign._errors import IntegrityError, ModelError, UnreachableError
-from scralign._lifecycle import mend_after_fork
+from scralign._lifecycle import reset_after_fork
+from scralign._protocol import protocol
 from scralign._references import Reference, Release
 
 logger = logging.getLogger("scralign")
@@ -54,20 +55,20 @@ class Follower:
         self._newest: _Loaded | None = None
         self._aligners: list[ServedAligner] = []
         self._damaged_downloads: set[Release] = set()
-        self._routine = Routine(f"update {reference}", self._update)
-        self.after_fork()
-        mend_after_fork(self)
+        self._task = PeriodicTask(f"update {reference}", self._update)
+        self._reset()
+        reset_after_fork(self._reset)
 
-    def after_fork(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
 
     def stop(self) -> None:
-        self._routine.stop()
+        self._task.stop()
 
     def aligner(self, start_timeout: float) -> ServedAligner:
         self._catch_up(start_timeout)
         if self._interval:
-            self._routine.repeat(self._interval)
+            self._task.repeat(self._interval)
         with self._lock:
             assert self._newest
             for aligner in self._aligners:
@@ -81,7 +82,7 @@ class Follower:
             fallback = self._newest = self._newest or self._load_from_cache()
         try:
             # Waiting on a thread bounds what no socket timeout does: DNS, or a trickle of bytes.
-            self._routine.request().result(start_timeout if fallback else None)
+            self._task.request().result(start_timeout if fallback else None)
         except (TimeoutError, UnreachableError, IntegrityError, ModelError) as error:
             if fallback:
                 too_slow = f"the service took over {start_timeout:g} s"
@@ -92,8 +93,8 @@ class Follower:
                 raise
 
     def _load_from_cache(self) -> _Loaded | None:
-        for shelf in ("refs", "good"):
-            release = self._source.recall(shelf, self._reference)
+        for kind in ("refs", "good"):
+            release = self._source.recall(kind, self._reference)
             if release and (content := self._source.cache.read(release)):
                 with suppress(ModelError):
                     return self._load(release, content)
@@ -144,7 +145,7 @@ class Follower:
     def _swap_in(self, loaded: _Loaded) -> None:
         name = loaded.release.reference
         for aligner in self._aligners:
-            if objection := _incompatibility(aligner, loaded.aligner):
+            if objection := protocol.swap_objection(aligner._native, loaded.aligner._native):
                 self._report(
                     loaded.release, "incompatible", f"{name} was not swapped in: {objection}"
                 )
@@ -156,11 +157,3 @@ class Follower:
         logger.warning("scralign: %s", message)
         if self._reporter:
             self._reporter.report_failure(release, failure)
-
-
-def _incompatibility(running: Aligner, new: Aligner) -> str | None:
-    if new.point_count != running.point_count:
-        return f"it has {new.point_count} points, and the running model {running.point_count}"
-    if running.has_detector and not new.has_detector:
-        return "it has no detector, and the running model has one"
-    return None

@@ -7,17 +7,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from scralign._errors import InputError, ModelError, ServiceError, UnreachableError
-from scralign._lifecycle import mend_after_fork
-
-LONGEST_BACK_OFF_INTERVALS = 16
-# Keeps devices that were switched on together from calling together.
-JITTER = 0.1
+from scralign._lifecycle import reset_after_fork
+from scralign._protocol import protocol
 
 logger = logging.getLogger("scralign")
 _random = random.SystemRandom()  # leaves the program's own seeded sequence alone
 
 
-class Routine:
+class PeriodicTask:
     """One run at a time. Each failure of the service in a row doubles the wait for the next."""
 
     def __init__(
@@ -30,10 +27,10 @@ class Routine:
         self._interval: float | None = None
         self._stopped = False
         self._back_off = self._intervals_left = 1
-        self.after_fork()
-        mend_after_fork(self, starts_threads=True)
+        self._reset()
+        reset_after_fork(self._reset, starts_threads=True)
 
-    def after_fork(self) -> None:
+    def _reset(self) -> None:
         self._changed = threading.Condition()
         self._requested: Future[None] | None = None
         self._has_thread = False
@@ -70,7 +67,7 @@ class Routine:
         while True:
             with self._changed:
                 if self._interval:
-                    pause = self._interval * _random.uniform(1 - JITTER, 1)
+                    pause = protocol.jittered(self._interval, _random.random())
                     self._changed.wait_for(lambda: self._requested or self._stopped, pause)
                 outcome, self._requested = self._requested, None
                 if not outcome and (self._stopped or not self._interval):
@@ -95,10 +92,9 @@ class Routine:
         try:
             self._work()
         except ServiceError:
-            self._back_off = min(2 * self._back_off, LONGEST_BACK_OFF_INTERVALS)
-            self._intervals_left = self._back_off
+            self._back_off = self._intervals_left = protocol.back_off(self._back_off, True)
             raise
-        self._back_off = self._intervals_left = 1
+        self._back_off = self._intervals_left = protocol.back_off(self._back_off, False)
 
     def _log(self, error: Exception) -> None:
         # Being offline is ordinary, and a bad model was announced when it was dropped.

@@ -7,7 +7,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from scralign._errors import InputError
-from scralign._protocol import signed_message
+from scralign._protocol import protocol
 from scralign._references import Release
 
 
@@ -24,15 +24,7 @@ class PublicKey:
 
     def vouches_for(self, release: Release) -> bool:
         try:
-            message = signed_message(
-                model=release.model,
-                channel=release.channel,
-                installation=release.installation,
-                sequence=release.sequence,
-                version=release.version,
-                sha256=release.sha256,
-                size_bytes=release.size_bytes,
-            )
+            message = protocol.signed_text(release).encode()
             self._key.verify(b64decode(release.signature, validate=True), message)
         except (InvalidSignature, ValueError):
             return False

@@ -1,9 +1,12 @@
 """Moves what aligners record into the spool, and from there to the service, off their threads."""
 
+import atexit
 import logging
+import multiprocessing.util
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,20 +15,19 @@ from scralign import _runtime
 from scralign._aligner import Aligner
 from scralign._connection import Connection
 from scralign._device.description import Installation, operating_system
-from scralign._device.periodic import Routine
+from scralign._device.periodic import PeriodicTask
 from scralign._device.spool import Spool
 from scralign._errors import AccessError, ServiceError
-from scralign._lifecycle import at_exit, mend_after_fork
-from scralign._protocol import SENT_AT_HEADER
+from scralign._lifecycle import reset_after_fork
+from scralign._protocol import SENT_AT_HEADER, protocol
 from scralign._references import Release
 
 CLOSE_SECONDS = 5.0
 # A call that began before its model was replaced still records into that model.
 RETIREMENT_SECONDS = 60.0
-# The service will never take this batch, and it must not hold up the rest.
-_FINAL_REFUSALS = (400, 404, 413, 422)
 
 logger = logging.getLogger("scralign")
+_at_exit: set[Callable[[], None]] = set()
 
 
 @dataclass
@@ -54,11 +56,11 @@ class Reporter:
         self._watched: list[_Watched] = []
         self._spools: dict[str, Spool] = {}
         self._closed = False
-        self._routine = Routine("send timings", self._send_all, prepare=self._collect)
-        self.after_fork()
-        mend_after_fork(self)
+        self._task = PeriodicTask("send timings", self._send_all, prepare=self._collect)
+        self._reset()
+        reset_after_fork(self._reset)
 
-    def after_fork(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         # What was recorded before the fork is the parent's to send.
         self._spools = {model: Spool(self._folder / model) for model in self._spools}
@@ -75,32 +77,32 @@ class Reporter:
         with self._lock:
             self._spool_batch(release, None, failure)
             if not self._closed:
-                self._routine.request()  # a roll-out can be halted the sooner
+                self._task.request()  # a roll-out can be halted the sooner
 
     def flush(self) -> None:
-        self._routine.request().result()
+        self._task.request().result()
 
     def close(self) -> None:
         with self._lock:
             was_closed, self._closed = self._closed, True
         if was_closed or not (self._spools or self._left_behind()):
             return
-        at_exit.discard(self.close)
-        self._collect()  # here, since the routine's thread may be stuck on the network
+        _at_exit.discard(self.close)
+        self._collect()  # here, since the task's thread may be stuck on the network
         try:
-            self._routine.request().result(min(CLOSE_SECONDS, self._connection.timeout))
+            self._task.request().result(min(CLOSE_SECONDS, self._connection.timeout))
         except (ServiceError, TimeoutError) as error:
             cause = str(error) or "the service is slow"
             logger.warning("scralign: timings were not sent yet: %s", cause)
         finally:
-            self._routine.stop()
+            self._task.stop()
 
     def _open_spool(self, model: str) -> Spool:
         if model not in self._spools:
             self._spools[model] = Spool(self._folder / model)
             if not self._closed:
-                self._routine.repeat(self._interval)
-                at_exit.add(self.close)
+                self._task.repeat(self._interval)
+                _at_exit.add(self.close)
         return self._spools[model]
 
     def _collect(self) -> None:
@@ -150,9 +152,25 @@ class Reporter:
 
     def _send(self, batch: bytes) -> None:
         headers = {SENT_AT_HEADER: str(int(time.time()))}
-        try:
-            self._connection.send_text("POST", "/v1/telemetry", batch, headers)
-        except ServiceError as error:
-            if error.status not in _FINAL_REFUSALS:
-                raise
-            logger.warning("scralign: a batch of timings was refused for good: %s", error)
+        answer = self._connection.post_raw("/v1/telemetry", batch, headers)
+        step = protocol.read_receipt(*answer)
+        if step == "keep":
+            self._connection.refuse(answer)
+        if step == "drop":
+            cause = protocol.read_refusal(*answer)
+            logger.warning("scralign: a batch of timings was refused for good: %s", cause)
+
+
+def _close_all() -> None:
+    while _at_exit:
+        _at_exit.pop()()
+
+
+def _close_with_worker(close: Callable[[], None]) -> None:
+    # A forked multiprocessing worker skips atexit, and forgets its parent's finalizers.
+    multiprocessing.util.Finalize(None, close, exitpriority=0)
+
+
+atexit.register(_close_all)
+_close_with_worker(_close_all)
+multiprocessing.util.register_after_fork(_close_all, _close_with_worker)

@@ -3,16 +3,18 @@
 import io
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
 
 from scralign._connection import Connection
-from scralign._device.cache import ModelCache, Shelf
+from scralign._device.cache import ModelCache, NoteKind
 from scralign._device.download import complete
 from scralign._device.public_key import PublicKey
 from scralign._errors import InputError, IntegrityError, ServiceError, UnreachableError
+from scralign._protocol import protocol
 from scralign._references import Reference, Release
 from scralign._whole_files import write_whole
 
@@ -44,25 +46,17 @@ class ModelSource:
         # Read first, or a newer answer to another process would make this one look replayed.
         highest = self.cache.highest_sequence(self._key.fingerprint, reference)
         release = self._ask(reference, installation, timeout)
-        if not self._key.vouches_for(release):
-            raise IntegrityError(
-                f"{reference}: the answer's signature does not match the public key: it was "
-                "changed, was meant for another device or channel, or is another service's"
-            )
-        if release.sequence < highest:
-            raise IntegrityError(
-                f"{reference}: the answer is a replay: its sequence number is {release.sequence}, "
-                f"and this device has seen {highest}"
-            )
+        with _naming(reference):
+            protocol.check_release(release, self._key.vouches_for(release), highest)
         self.cache.raise_sequence(self._key.fingerprint, reference, release.sequence)
         return release
 
-    def recall(self, shelf: Shelf, reference: Reference) -> Release | None:
+    def recall(self, kind: NoteKind, reference: Reference) -> Release | None:
         """What the name meant before. With a key, an answer that was never signed is no use."""
-        release = self.cache.recall(shelf, reference)
+        release = self.cache.recall(kind, reference)
         if release is None or self._key is None:
             return release
-        return release if release.answers(reference) and self._key.vouches_for(release) else None
+        return release if self._key.vouches_for(release) else None
 
     def read(self, release: Release) -> bytes:
         """The file's contents, whether or not the cache can keep them."""
@@ -90,19 +84,10 @@ class ModelSource:
         return self.cache.path(release)
 
     def _ask(self, reference: Reference, installation: str, timeout: float) -> Release:
-        timeout = min(timeout, self._connection.timeout)
-        answer = self._connection.get_within(
-            timeout, reference.path, installation=installation or None
-        )
-        # The signature must hold for what was asked, whatever the answer says was asked.
-        asked = {"channel": reference.channel, "installation": installation}
-        try:
-            release = Release.from_json(answer | asked)
-        except ValueError as error:
-            raise IntegrityError(f"{reference}: the service's answer is {error}") from error
-        if not release.answers(reference):
-            raise IntegrityError(f"{reference}: the answer describes {release.reference} instead")
-        return release
+        path = protocol.look_up_path(reference, installation)
+        answer = self._connection.get_raw(min(timeout, self._connection.timeout), path)
+        with _naming(reference), self._connection.explaining(answer):
+            return protocol.read_release(reference, installation, *answer)
 
     def _fetch(self, release: Release) -> bytes:
         if content := self.cache.read(release):
@@ -131,6 +116,14 @@ class ModelSource:
             f"{self.cache.folder}: the model cache cannot be written: {error.strerror}; "
             "set SCRALIGN_CACHE_DIR to another folder"
         )
+
+
+@contextmanager
+def _naming(reference: Reference) -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError as error:
+        raise IntegrityError(f"{reference}: {error}") from None
 
 
 def not_cached(reference: Reference, error: UnreachableError) -> ServiceError:

@@ -11,9 +11,10 @@ from pathlib import Path
 import filelock
 
 from scralign._errors import UnreachableError
+from scralign._protocol import protocol
 from scralign._whole_files import write_whole
 
-MAX_BATCHES = 2000
+MAX_BATCHES = protocol.MAX_SPOOLED_BATCHES
 
 logger = logging.getLogger("scralign")
 

@@ -5,7 +5,8 @@ import secrets
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from scralign._protocol import signed_message
+from scralign._protocol import protocol
+from scralign._references import Release
 from scralign_service.models.schemas import ReleaseView
 from scralign_service.models.tables import SigningKey
 from scralign_service.store.backend import Backend
@@ -20,16 +21,9 @@ class Signer:
     def sign(
         self, release: ReleaseView, installation: str, channel: str = "", sequence: int = 0
     ) -> str:
-        message = signed_message(
-            model=release.model,
-            channel=channel,
-            installation=installation,
-            sequence=sequence,
-            version=release.version,
-            sha256=release.sha256,
-            size_bytes=release.size_bytes,
-        )
-        return _base64(self._key.sign(message))
+        facts = (release.model, release.version, release.sha256, release.size_bytes)
+        message = protocol.signed_text(Release(*facts, channel, installation, sequence))
+        return _base64(self._key.sign(message.encode()))
 
 
 def load_signer(backend: Backend) -> Signer:

@@ -29,12 +29,13 @@ struct Cache {
   }
 
   func recall(_ memory: Memory, _ reference: Reference) -> Release? {
-    file(memory, reference).contents.flatMap { Release(json: $0, answering: reference) }
+    file(memory, reference).contents.flatMap { Release(note: $0, of: reference) }
   }
 
   func remember(_ memory: Memory, _ reference: Reference, as release: Release) throws {
-    for name in [try Reference("\(release)"), reference] where recall(memory, name) != release {
-      try write(JSONEncoder().encode(release), to: file(memory, name))
+    for name in [try Reference("\(release)"), reference] {
+      let file = file(memory, name)
+      if file.contents != release.note { try write(release.note, to: file) }
     }
   }
 
@@ -50,7 +51,7 @@ struct Cache {
   /// Random, and kept for as long as the cache is. If it cannot be stored, it lasts for this run.
   func installation() -> String {
     let file = folder / "installation"
-    var stored: String? { file.text.flatMap { $0.isHexadecimal(digits: 32) ? $0 : nil } }
+    var stored: String? { file.text?.wholeMatch(of: #/[0-9a-f]{32}/#).map { String($0.0) } }
     if let stored { return stored }
     let fresh = randomIdentifier()
     let draft = folder / ".\(fresh).draft"

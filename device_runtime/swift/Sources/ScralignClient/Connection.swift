@@ -30,35 +30,35 @@ struct Connection {
     self.timeout = timeout
   }
 
-  func get(_ path: String, timeout: Duration?) async throws -> Data {
-    try await answer(to: request(path, headers: [:], timeout: timeout))
+  func get(_ path: String, timeout: Duration?) async throws -> Answer {
+    try await exchange(request(path, headers: [:], timeout: timeout))
   }
 
-  func post(_ path: String, json: Data, headers: [String: String]) async throws -> Data {
+  func post(_ path: String, json: Data, headers: [String: String]) async throws -> Answer {
     var request = try request(path, headers: headers)
     request.httpMethod = "POST"
     request.httpBody = json
     request.setValue("application/json", forHTTPHeaderField: "Content-Type")
-    return try await answer(to: request)
+    return try await exchange(request)
   }
 
-  /// Passes on each piece of the body as it arrives, with the answer's status.
+  /// Passes on each piece of a successful answer as it arrives.
   func download(
-    _ path: String, headers: [String: String], receive: (_ status: Int, Data) throws -> Void
+    _ path: String, headers: [String: String], receive: (Transport.Head, Data) throws -> Void
   ) async throws {
-    try await exchange(request(path, headers: headers), receive: receive)
-  }
-
-  /// Such as the sign-in page of a public network.
-  var strangersAnswer: ScralignError {
-    ScralignError(.unreachable, "\(address) answered, but not as a scralign service")
+    let answer = try await exchange(request(path, headers: headers)) { head, piece in
+      guard 200..<300 ~= head.status else { return false }
+      try receive(head, piece)
+      return true
+    }
+    guard 200..<300 ~= answer.status else { throw answer.refusal }
   }
 
   private func request(_ path: String, headers: [String: String], timeout: Duration? = nil) throws
     -> URLRequest
   {
-    guard let url = URL(string: "\(address)/\(path)") else {
-      throw ScralignError(.input, "\(address)/\(path) is not a URL")
+    guard let url = URL(string: address + path) else {
+      throw ScralignError(.input, "\(address)\(path) is not a URL")
     }
     var request = URLRequest(url: url)
     request.allHTTPHeaderFields = headers
@@ -68,28 +68,19 @@ struct Connection {
     return request
   }
 
-  private func answer(to request: URLRequest) async throws -> Data {
-    var body = Data()
-    try await exchange(request) { _, piece in try append(piece, to: &body) }
-    return body
-  }
-
-  private func append(_ piece: Data, to body: inout Data) throws {
-    guard body.count + piece.count <= Self.maxAnswerBytes else { throw strangersAnswer }
-    body.append(piece)
-  }
-
-  private func exchange(_ request: URLRequest, receive: (Int, Data) throws -> Void) async throws {
+  /// The answer's body is the pieces that `take` leaves.
+  private func exchange(
+    _ request: URLRequest, take: (Transport.Head, Data) throws -> Bool = { _, _ in false }
+  ) async throws -> Answer {
     let (task, pieces) = Transport.start(request)
     defer { task.cancel() }
-    var (status, problem) = (0, Data())
+    var answer = Answer()
     do {
-      for try await piece in pieces {
-        status = piece.status
-        if !(200..<300 ~= status) {
-          try append(piece.bytes, to: &problem)
-        } else if !piece.bytes.isEmpty {
-          try receive(status, piece.bytes)
+      for try await (head, piece) in pieces {
+        answer.status = head.status
+        if try !take(head, piece) { answer.body += piece }
+        guard answer.body.count <= Self.maxAnswerBytes else {
+          throw Answer(status: head.status).refusal
         }
       }
     } catch let error where !(error is ScralignError) {
@@ -97,23 +88,6 @@ struct Connection {
         .unreachable, "the service at \(address) did not answer: \(error.localizedDescription)")
     }
     try Task.checkCancellation()
-    guard 200..<300 ~= status else { throw refusal(status, problem) }
-  }
-
-  private func refusal(_ status: Int, _ body: Data) -> ScralignError {
-    struct Problem: Decodable { let detail: String }
-    guard let problem = try? JSONDecoder().decode(Problem.self, from: body) else {
-      // A proxy or a gateway speaks in the service's place: as good as no answer.
-      let note = 300..<400 ~= status ? ", a redirect, which is not followed" : ""
-      return ScralignError(.unreachable, "\(address) answered \(status)\(note)")
-    }
-    let code: ScralignError.Code =
-      switch status {
-      case 401, 403: .access
-      case 404: .notFound
-      case 400, 413, 422: .service
-      default: .unreachable
-      }
-    return ScralignError(code, problem.detail)
+    return answer
   }
 }

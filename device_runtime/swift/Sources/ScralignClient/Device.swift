@@ -8,14 +8,10 @@ enum Device {
     static let isSimulated = false
   #endif
 
-  private static func systemName<Field>(_ field: (utsname) -> Field) -> String {
+  private static var names: utsname {
     var names = utsname()
     uname(&names)
-    return withUnsafeBytes(of: field(names), text)
-  }
-
-  private static func text(_ bytes: some Sequence<UInt8>) -> String {
-    String(decoding: bytes.prefix { $0 != 0 }, as: UTF8.self)
+    return names
   }
 }
 
@@ -30,9 +26,10 @@ enum Device {
       #elseif os(macOS) || targetEnvironment(macCatalyst)
         var name = [UInt8](repeating: 0, count: 64)
         var size = name.count
-        return sysctlbyname("hw.model", &name, &size, nil, 0) == 0 ? text(name) : "Mac"
+        return sysctlbyname("hw.model", &name, &size, nil, 0) == 0
+          ? String(decoding: name.prefix { $0 != 0 }, as: UTF8.self) : "Mac"
       #else
-        systemName { $0.machine }
+        text(names.machine)
       #endif
     }
 
@@ -70,14 +67,14 @@ enum Device {
 
     /// A board names itself. Its revisions run alike, and would only split its figures.
     static var type: String {
-      let board = URL(fileURLWithPath: "/proc/device-tree/model").contents.map(text)
+      let board = URL(fileURLWithPath: "/proc/device-tree/model").text?.filter { $0 != "\0" }
       return board.map { String($0.components(separatedBy: " Rev ")[0].prefix(64)) }
-        ?? "\(systemName { $0.sysname }) \(systemName { $0.machine })"
+        ?? "\(text(names.sysname)) \(text(names.machine))"
     }
 
     static var system: String {
       let version = ProcessInfo.processInfo.operatingSystemVersion
-      return "\(systemName { $0.sysname }) \(version.majorVersion).\(version.minorVersion)"
+      return "\(text(names.sysname)) \(version.majorVersion).\(version.minorVersion)"
     }
 
     static let thermalState: String? = nil

@@ -44,8 +44,9 @@ struct Download {
       headers["If-Range"] = "\"\(release.sha256)\""
     }
     var isFirstPiece = true
-    try await connection.download(release.filePath, headers: headers) { status, piece in
-      if isFirstPiece, status != 206 { discard() }
+    try await connection.download(release.filePath, headers: headers) { head, piece in
+      try release.requireOwnFile(head)
+      if isFirstPiece, head.status != 206 { discard() }
       isFirstPiece = false
       guard data.count + piece.count <= release.sizeBytes else {
         discard()

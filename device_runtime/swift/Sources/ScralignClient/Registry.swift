@@ -12,14 +12,9 @@ struct Registry {
     -> Release
   {
     func ask() async throws -> Release {
-      let query = installation.map { "?installation=\($0)" } ?? ""
-      let json = try await connection.get(reference.path + query, timeout: timeout)
-      guard var release = Release(json: json, answering: reference) else {
-        throw connection.strangersAnswer
-      }
-      // The signature must hold for what was asked, so that a true answer to another fails.
-      (release.channel, release.installation) = (reference.channel, installation)
-      return release
+      let path = reference.lookUpPath(installation: installation)
+      let answer = try await connection.get(path, timeout: timeout)
+      return try Release(answer, to: reference, installation: installation)
     }
     guard let verifier else { return try await ask() }
     return try await verifier.verified(reference, ask: ask)
@@ -28,7 +23,7 @@ struct Registry {
   /// What the reference meant earlier, if the file is undamaged and the answer is still trusted.
   func cached(_ memory: Cache.Memory, _ reference: Reference) -> (release: Release, data: Data)? {
     guard let release = cache.recall(memory, reference),
-      verifier?.trusts(release, asAnswerTo: reference) ?? true,
+      verifier?.trusts(release) ?? true,
       let data = cache.contents(of: release)
     else { return nil }
     return (release, data)

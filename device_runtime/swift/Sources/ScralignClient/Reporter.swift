@@ -1,3 +1,4 @@
+import CScralign
 import Foundation
 import Scralign
 
@@ -126,15 +127,13 @@ actor Reporter {
 
   /// Returns once the batch is settled: counted, known for a repeat, or refused for good.
   private func post(_ batch: Data) async throws {
-    struct Receipt: Decodable { let duplicate: Bool }
-    do {
-      let now = ["Scralign-Sent-At": "\(Int64(Date().timeIntervalSince1970))"]
-      let answer = try await connection.post("v1/telemetry", json: batch, headers: now)
-      guard (try? JSONDecoder().decode(Receipt.self, from: answer)) != nil else {
-        throw connection.strangersAnswer
-      }
-    } catch let error as ScralignError where error.code == .service || error.code == .notFound {
-      options.onWarning("a telemetry batch was refused, and is dropped: \(error)")
+    let now = ["Scralign-Sent-At": "\(Int64(Date().timeIntervalSince1970))"]
+    let answer = try await connection.post("/v1/telemetry", json: batch, headers: now)
+    switch answer.receipt {
+    case SCR_BATCH_DONE: break
+    case SCR_BATCH_DROP:
+      options.onWarning("a telemetry batch was refused, and is dropped: \(answer.refusal)")
+    default: throw answer.refusal
     }
   }
 }

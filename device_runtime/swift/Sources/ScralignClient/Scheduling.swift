@@ -1,17 +1,4 @@
-/// After n failures in a row, the next attempt comes after 2^n intervals, and at most 16.
-struct Backoff {
-  private var intervalsBetweenAttempts = 1
-  private var intervalsWaited = 0
-
-  /// Counts one interval, and makes the attempt if it is due.
-  mutating func tick(_ attempt: @Sendable () async throws -> Void) async {
-    intervalsWaited += 1
-    guard intervalsWaited == intervalsBetweenAttempts else { return }
-    intervalsWaited = 0
-    let hasFailed = (try? await attempt()) == nil
-    intervalsBetweenAttempts = hasFailed ? min(2 * intervalsBetweenAttempts, 16) : 1
-  }
-}
+import CScralign
 
 /// Runs `always` at each interval, and `attempt` with back-off, until the task is cancelled.
 func repeating(
@@ -19,12 +6,13 @@ func repeating(
   attempt: @escaping @Sendable () async throws -> Void
 ) -> Task<Void, any Error> {
   Task.detached(priority: .utility) {
-    var backoff = Backoff()
+    var intervals: Int32 = 1
     while true {
-      // Devices that started together drift apart.
-      try await Task.sleep(for: interval * Double.random(in: 0.9...1.1))
-      await always()
-      await backoff.tick(attempt)
+      for _ in 0..<intervals {
+        try await Task.sleep(for: interval * scr_jittered(1, .random(in: 0...1)))
+        await always()
+      }
+      intervals = scr_back_off(intervals, (try? await attempt()) == nil ? 1 : 0)
     }
   }
 }

@@ -1,8 +1,9 @@
+import CScralign
 import Foundation
 
 /// One model's unsent batches, on disk. Processes may share it.
 struct Spool {
-  static let capacity = 2000
+  static let capacity = Int(SCR_MAX_SPOOLED_BATCHES)
 
   let folder: URL
 

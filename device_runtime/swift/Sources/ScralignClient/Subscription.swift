@@ -32,7 +32,7 @@ actor Subscription {
       // `followChannel` has warned of it.
     }
     guard let running else { throw CancellationError() }
-    let isToBePolled = !isInUse && !isClosed && reference.channel != nil
+    let isToBePolled = !isInUse && !isClosed && reference.isChannel
     if isToBePolled, let interval = registry.options.updateInterval {
       polling = repeating(every: interval) { try await self.poll() }
     }
@@ -104,9 +104,9 @@ actor Subscription {
       registry.keeping { try registry.cache.write(Data(reason.utf8), to: note) }
       throw await refuse(release, .load, ScralignError(error.code, reason))
     }
-    if isInUse, let aligner = running?.aligner, !Aligner(model).canStandIn(for: aligner) {
-      let cause = "has other points or lacks the detector, so only a new client takes it"
-      throw await refuse(release, .incompatible, ScralignError(.model, "\(release) \(cause)"))
+    if isInUse, let objection = running?.aligner.model.objection(to: model) {
+      let reason = "\(release) is left for a new client: \(objection)"
+      throw await refuse(release, .incompatible, ScralignError(.model, reason))
     }
     reporter?.watch(model, as: release)
     running?.aligner.model = model
@@ -138,12 +138,6 @@ actor Subscription {
 
 extension ScralignError {
   /// The service itself says no, which a start from the cache would hide.
-  fileprivate var isRefusal: Bool { code == .access || code == .notFound }
+  fileprivate var isRefusal: Bool { [.access, .notFound, .service].contains(code) }
   fileprivate var isBadModel: Bool { code == .model || code == .modelTooNew }
-}
-
-extension Aligner {
-  fileprivate func canStandIn(for other: Aligner) -> Bool {
-    pointCount == other.pointCount && (hasDetector || !other.hasDetector)
-  }
 }

@@ -8,7 +8,8 @@ import Scralign
 /// URLSession's answers as streams. Its `data` keeps nothing of a broken download, and on Linux it
 /// has no `bytes` and ignores a task's own delegate.
 final class Transport: NSObject, URLSessionDataDelegate {
-  typealias Pieces = AsyncThrowingStream<(status: Int, bytes: Data), any Error>
+  typealias Head = (status: Int32, contentType: String, etag: String)
+  typealias Pieces = AsyncThrowingStream<(Head, Data), any Error>
 
   private static let streams = Locked([Int: Pieces.Continuation]())
 
@@ -48,8 +49,10 @@ final class Transport: NSObject, URLSessionDataDelegate {
   }
 
   private func pass(_ bytes: Data, of response: URLResponse?, from task: URLSessionTask) {
-    let status = (response as? HTTPURLResponse)?.statusCode ?? 0
-    Self.streams.withLock { $0[task.taskIdentifier] }?.yield((status, bytes))
+    guard let response = response as? HTTPURLResponse else { return }
+    let header = { response.value(forHTTPHeaderField: $0) ?? "" }
+    let head = (Int32(clamping: response.statusCode), header("Content-Type"), header("ETag"))
+    Self.streams.withLock { $0[task.taskIdentifier] }?.yield((head, bytes))
   }
 
   private func end(_ task: URLSessionTask, response: URLResponse?, error: (any Error)?) {

@@ -17,26 +17,14 @@ struct Verifier {
     self.cache = cache
   }
 
-  func trusts(_ release: Release, asAnswerTo reference: Reference) -> Bool {
-    // A channel's answer also says what a version's number means.
-    let isAnswer = reference.channel == nil || reference.channel == release.channel
-    return isAnswer && release.isSigned(by: publicKey)
-  }
+  func trusts(_ release: Release) -> Bool { release.isSigned(by: publicKey) }
 
   func verified(_ reference: Reference, ask: () async throws -> Release) async throws -> Release {
     // Read before asking: meanwhile another process may see a later answer, and ours is no replay.
     let highest = highestSequence(reference)
     let release = try await ask()
-    guard trusts(release, asAnswerTo: reference) else {
-      throw ScralignError(.integrity, "\(reference): the answer is not signed with the public key")
-    }
-    let sequence = release.sequence ?? 0
-    guard sequence >= highest else {
-      throw ScralignError(
-        .integrity,
-        "\(reference): the answer is replayed: its sequence is \(sequence), after \(highest)")
-    }
-    if sequence > highest { try await raiseSequence(reference, to: sequence) }
+    try release.verify(with: publicKey, highestSequence: highest)
+    if release.sequence > highest { try await raiseSequence(reference, to: release.sequence) }
     return release
   }
 

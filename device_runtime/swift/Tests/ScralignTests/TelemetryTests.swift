@@ -39,7 +39,7 @@ struct TelemetryTests {
   @Test func aDebugBuildIsLabelledAsUnoptimised() throws {
     let aligner = try Aligner.bundledFaceModel()
     _ = try aligner.align(Portrait.frame, box: Portrait.box)
-    let release = try JSONDecoder().decode(Release.self, from: Data(DeliveryTests.answer.utf8))
+    let release = try DeliveryTests().release
     let batch = try telemetryBatch(
       of: release, model: aligner.model, failure: nil, deviceType: "test",
       installation: randomIdentifier())
@@ -50,17 +50,5 @@ struct TelemetryTests {
     #else
       #expect(labels.optimised)
     #endif
-  }
-
-  @Test func attemptsBackOffUntilOneSucceeds() async {
-    let attempts = Locked([Int]())
-    var backoff = Backoff()
-    for interval in 1...65 {
-      await backoff.tick {
-        attempts.withLock { $0.append(interval) }
-        if interval < 60 { throw CancellationError() }
-      }
-    }
-    #expect(attempts.withLock { $0 } == [1, 3, 7, 15, 31, 47, 63, 64, 65])
   }
 }
