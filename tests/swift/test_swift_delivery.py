@@ -36,6 +36,14 @@ def test_an_endless_answer_is_an_outage_and_a_closed_client_an_error(connect, re
         device.pull(model)
 
 
+def test_redirects_do_not_crash_the_app(connect, relay, model):
+    relay.faults[""] = answering(307, Location="/elsewhere")
+    device = connect()
+    for _ in range(500):
+        with refused("unreachable.*redirect"):
+            device.pull(model)
+
+
 def test_python_and_swift_share_a_cache(connect, relay, admin, model):
     admin.promote(model, 2, "beta")
     with relay.client(public_key=admin.signing_key()) as python:

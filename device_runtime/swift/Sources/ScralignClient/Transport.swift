@@ -45,7 +45,10 @@ final class Transport: NSObject, URLSessionDataDelegate {
     newRequest request: URLRequest, completionHandler: @escaping @Sendable (URLRequest?) -> Void
   ) {
     end(task, response: response, error: nil)
-    completionHandler(nil)
+    // The stream's reader cancels the task, and on Linux an answer that follows that is a crash.
+    #if !canImport(FoundationNetworking)
+      completionHandler(nil)
+    #endif
   }
 
   private func pass(_ bytes: Data, of response: URLResponse?, from task: URLSessionTask) {
