@@ -5,7 +5,9 @@ import subprocess
 import sys
 
 import numpy as np
+from sqlalchemy import update
 
+from scralign_service.models.tables import Version
 from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 PRELUDE = """
@@ -29,6 +31,12 @@ def frames(client, model):
 
 def failures(client, model):
     return {(each["version"], each["kind"]): each["count"] for each in client.failures(model)}
+
+
+def require_runtime(server, model, number, runtime):
+    with server.backend.sessions.begin() as session:
+        version = update(Version).where(Version.model == model, Version.version == number)
+        session.execute(version.values(needed_runtime=runtime))
 
 
 def environment(service, **settings):

@@ -66,7 +66,7 @@ def test_reads_its_settings_from_the_environment(server, device_token, tmp_path,
 
 def test_manages_channels_and_tokens(server, admin):
     model = server.publish(b"first", b"second")
-    token = admin.create_device_token("kiosks")
+    token = admin.create_device_token("kiosks", model, channels=["stable", "beta"])
     admin.promote(model, 2, "beta")
     with server.client(token["token"]) as device:
         assert device.pull(f"{model}@beta").read_bytes() == b"second"

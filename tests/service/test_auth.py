@@ -58,7 +58,7 @@ def test_a_reader_sees_everything_but_secrets_and_changes_nothing(server, api, o
         re.sub(r"\{\w+\}", "x", path) for method, path in operations - allowed if method == "get"
     }
     pictures = {"/v1/models/x/versions/x/worst-fits", "/v1/datasets/x/contact-sheet"}
-    assert hidden - pictures == {"/v1/tokens", "/v1/datasets/x/file"}
+    assert hidden == pictures | {"/v1/tokens", "/v1/datasets/x/file"}
 
 
 def test_an_admin_token_acts_under_its_own_name(server, api):
@@ -80,7 +80,9 @@ def test_a_device_token_is_only_for_its_model(server, api):
 
 
 def test_a_token_expires(server, api):
-    created = api.post("/v1/tokens", json={"name": "a", "expires_at": "2999-01-01T00:00+02:00"})
+    created = api.post(
+        "/v1/tokens", json={"name": "a", "model": "a", "expires_at": "2999-01-01T00:00+02:00"}
+    )
     with server.http(created.json()["token"]) as device:
         assert device.get("/v1/signing-key").status_code == 200
         with server.backend.sessions.begin() as session:
@@ -93,8 +95,13 @@ def test_a_token_expires(server, api):
     ("fields", "cause"),
     [
         ({"scope": "read", "model": "face"}, "only a device token"),
+        ({"scope": "read", "channels": ["beta"]}, "only a device token"),
+        ({}, "either a `model` or `all_models`"),
+        ({"model": "face", "all_models": True}, "either a `model` or `all_models`"),
+        ({"model": "face", "channels": []}, "body.channels"),
+        ({"model": "face", "channels": ["latest"]}, "may not follow"),
         ({"scope": "dashboard"}, "body.scope"),
-        ({"expires_at": "2020-01-01T00:00Z"}, "in the past"),
+        ({"model": "face", "expires_at": "2020-01-01T00:00Z"}, "in the past"),
         ({"expires_at": "2999-01-01T00:00"}, "timezone"),
     ],
 )
@@ -108,7 +115,7 @@ def test_a_dashboard_key_opens_no_route(server, admin, operations):
 
 
 def test_a_token_is_shown_once_stored_hashed_and_revocable(server, api):
-    created = api.post("/v1/tokens", json={"name": "phones"}).json()
+    created = api.post("/v1/tokens", json={"name": "phones", "all_models": True}).json()
     listing = api.get("/v1/tokens")
     assert created["id"] in listing.text
     assert created["token"] not in listing.text
@@ -138,7 +145,9 @@ def test_an_upload_is_refused_before_its_body_is_sent(server, device_token):
 def test_each_device_token_has_a_rate_limit(start_server):
     server = start_server(run_worker=False, max_device_requests_per_minute=2)
     path = f"/v1/models/{server.publish(b'one')}/channels/stable"
-    flooding, other = (server.client().create_device_token(name)["token"] for name in "ab")
+    flooding, other = (
+        server.client().create_device_token(name, all_models=True)["token"] for name in "ab"
+    )
     with server.http(flooding) as http:
         responses = [http.get(path) for _ in range(3)]
     assert [response.status_code for response in responses] == [200, 200, 429]

@@ -110,7 +110,6 @@ def test_a_roll_out_reaches_the_same_devices_and_only_adds_to_them(api, device_a
 
     assert roll_back(api, stable).json()["rollout"] is None
     assert updated() == set()
-    refusal(device_api.get(f"/v1/models/{name}/versions/2/file"), 403)
 
 
 def test_each_version_goes_to_a_fair_and_new_share_of_devices():

@@ -250,7 +250,7 @@ def test_pages_neither_skip_nor_repeat_when_the_list_changes(server, api):
 def test_pages_add_up_to_the_list(server, api, kind):
     for _ in range(3):
         server.publish(b"model")
-        api.post("/v1/tokens", json={"name": "paged"})
+        api.post("/v1/tokens", json={"name": "paged", "scope": "read"})
     whole = api.get(f"/v1/{kind}").json()[kind]
     first = api.get(f"/v1/{kind}", params={"limit": 2}).json()
     rest = api.get(f"/v1/{kind}", params={"cursor": first["next_cursor"]}).json()

@@ -10,7 +10,7 @@ from scralign_service.auth.gate import Caller, Gate
 from scralign_service.auth.tables import Scope
 from scralign_service.errors import ForbiddenError, UnauthenticatedError
 
-__all__ = ["Admin", "AdminOrDevice", "AnyToken", "Caller", "Reader", "admin_or_device"]
+__all__ = ["Admin", "AdminOrDevice", "AnyToken", "Caller", "Reader"]
 
 
 class _Require(HTTPBearer):
@@ -44,9 +44,7 @@ async def _identify(request: Request, gate: Gate) -> Caller:
     raise UnauthenticatedError("send a token in the header `Authorization: Bearer TOKEN`")
 
 
-admin_or_device = _Require(Scope.ADMIN, Scope.DEVICE)
-
 Admin = Annotated[Caller, Depends(_Require(Scope.ADMIN))]
 Reader = Annotated[Caller, Depends(_Require(Scope.ADMIN, Scope.READ))]
-AdminOrDevice = Annotated[Caller, Depends(admin_or_device)]
+AdminOrDevice = Annotated[Caller, Depends(_Require(Scope.ADMIN, Scope.DEVICE))]
 AnyToken = Annotated[Caller, Depends(_Require(Scope.ADMIN, Scope.READ, Scope.DEVICE))]

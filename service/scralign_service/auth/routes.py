@@ -1,7 +1,7 @@
 import time
 from http import HTTPStatus
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from scralign_service.auth import service
 from scralign_service.auth.gate import MEMORY_SECONDS
@@ -15,10 +15,13 @@ router = APIRouter(prefix="/v1/tokens", tags=["tokens"])
 
 
 @router.post("", status_code=HTTPStatus.CREATED)
-def create_token(_: Admin, session: Transaction, body: TokenRequest) -> NewTokenView:
+def create_token(
+    _: Admin, request: Request, session: Transaction, body: TokenRequest
+) -> NewTokenView:
     """The secret is shown only here."""
+    key = request.app.state.signer.public_key
     return service.create_token(
-        session, body.name, Scope(body.scope), body.expires_at, body.model, body.channels
+        session, body.name, Scope(body.scope), body.expires_at, body.model, body.channels, key
     )
 
 

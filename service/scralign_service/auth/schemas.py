@@ -3,7 +3,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from scralign._protocol import LATEST_CHANNEL
+from scralign._protocol import LATEST_CHANNEL, STABLE_CHANNEL
 from scralign_service.auth.tables import Scope
 from scralign_service.http.paging import Page
 from scralign_service.http.schemas import ChannelName, Moment, Name, RequestBody, View
@@ -24,6 +24,10 @@ class TokenRequest(RequestBody):
     def _can_be_honoured(self) -> Self:
         if self.scope != "device" and (self.model or self.channels):
             raise ValueError("only a device token can be tied to a model or to channels")
+        if self.scope == "device":
+            if bool(self.model) == self.all_models:
+                raise ValueError("a device token needs either a `model` or `all_models`")
+            self.channels = self.channels or [STABLE_CHANNEL]
         if LATEST_CHANNEL in (self.channels or ()):
             raise ValueError(f"a device token may not follow {LATEST_CHANNEL!r}")
         if self.expires_at and self.expires_at <= now():

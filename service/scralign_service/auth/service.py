@@ -1,4 +1,5 @@
 import hashlib
+from base64 import b64decode, urlsafe_b64encode
 from datetime import datetime
 
 from sqlalchemy import Select, delete, or_, select
@@ -22,9 +23,12 @@ def create_token(
     expires_at: datetime | None = None,
     model: str | None = None,
     channels: list[str] | None = None,
+    public_key: str = "",
 ) -> NewTokenView:
+    """A token that ends in the service's `public_key` lets a client verify its first answer."""
     session.execute(delete(Token).where(Token.expires_at <= now()))
-    secret = new_secret()
+    url_safe_key = urlsafe_b64encode(b64decode(public_key)).decode().rstrip("=")
+    secret = f"{new_secret()}.{url_safe_key}" if public_key else new_secret()
     token = Token(
         name=name,
         scope=scope,

@@ -35,12 +35,13 @@ async def resolve_channel(
     name: Name,
     channel: ChannelName,
     installation: Installation = "",
+    runtime: releases.Runtime = "",
 ) -> ChannelRelease:
     """What this installation is to run, signed. Without one, the channel's main version."""
 
     def look_up() -> tuple[ReleaseView, int]:
         with request.app.state.backend.sessions() as session:
-            return releases.resolve_channel(session, caller, name, channel, installation)
+            return releases.resolve_channel(session, caller, name, channel, installation, runtime)
 
     # The event loop's own threads: uploads and pages cannot use these up.
     release, sequence = await asyncio.to_thread(look_up)

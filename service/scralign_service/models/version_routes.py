@@ -1,18 +1,15 @@
 from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
-from scralign._protocol import MAX_MODEL_BYTES
 from scralign_service.auth.permissions import Admin, AnyToken, Reader
 from scralign_service.auth.tables import Scope
 from scralign_service.errors import InvalidError, MissingError
-from scralign_service.http.body_limit import allow_body
 from scralign_service.http.dependencies import CurrentBackend, Transaction
 from scralign_service.http.downloads import send_file
 from scralign_service.http.paging import Paging, paginate
 from scralign_service.http.schemas import Name, VersionNumber
-from scralign_service.models import publishing, versions
+from scralign_service.models import versions
 from scralign_service.models.releases import get_pullable_version
 from scralign_service.models.schemas import (
     Installation,
@@ -25,6 +22,7 @@ from scralign_service.models.schemas import (
     VersionView,
 )
 from scralign_service.models.tables import Model, Version
+from scralign_service.models.uploads import receive_version
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -67,10 +65,7 @@ async def upload_version(
     """Add a `.scrm` file that was trained elsewhere. The runtime's loader checks it."""
     if request.headers.get("Content-Type", "").startswith("multipart/"):
         raise InvalidError("send the file itself as the body, as `curl --data-binary @FILE` does")
-    allow_body(request, min(MAX_MODEL_BYTES, backend.settings.max_upload_bytes))
-    version, is_new = await run_in_threadpool(
-        publishing.upload_version, backend, name, await request.body(), caller.name
-    )
+    version, is_new = await receive_version(request, backend, name, caller.name)
     response.status_code = HTTPStatus.CREATED if is_new else HTTPStatus.OK
     return VersionView.model_validate(version)
 
