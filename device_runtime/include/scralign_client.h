@@ -46,6 +46,16 @@ SCR_API int32_t scr_back_off(int32_t waited, int has_failed);
 /* An interval's length, varied so that devices drift apart. `random` is from 0 to 1. */
 SCR_API double scr_jittered(double interval, double random);
 
+/* Keys --------------------------------------------------------------------------------------- */
+
+/* Every answer is verified: with the key that the program gives, or else the one that its token
+ * carries, or else the first from /v1/signing-key with which a release was accepted, which the
+ * client keeps. Keys are Ed25519, in base64. */
+
+/* Empty if it carries none. */
+SCR_API const char* scr_key_in_token(const char* token);
+SCR_API scr_verdict scr_read_key(int32_t status, const void* body, size_t size, const char** key);
+
 /* Releases ----------------------------------------------------------------------------------- */
 
 /* What a program asks for: a channel or, if that is empty, a version. */
@@ -73,8 +83,8 @@ typedef struct scr_release {
 /* From "face@stable", "face@3", or "face" for the stable channel. */
 SCR_API scr_status scr_reference_parse(const char* text, scr_reference* reference);
 
-/* What to add to the service's address. With an empty `installation`, a device takes no part in
- * roll-outs. */
+/* What to add to the service's address. It names this runtime, so that a channel gives a file that
+ * it can load. With an empty `installation`, a device takes no part in roll-outs. */
 SCR_API const char* scr_look_up_path(const scr_reference* reference, const char* installation);
 SCR_API const char* scr_file_path(const scr_release* release);
 
@@ -99,8 +109,36 @@ SCR_API const char* scr_write_note(const scr_release* release);
 SCR_API scr_verdict scr_read_note(const scr_reference* reference, const void* note, size_t size,
                                   scr_release* release);
 
+/* The `failure` to report of a version that did not load, or NULL if the fault is not its own. */
+SCR_API const char* scr_load_failure(scr_status status);
+
 /* Why a program that relies on `running` cannot go on with `next`, or NULL if it can. */
 SCR_API const char* scr_swap_objection(const scr_model* running, const scr_model* next);
+
+/* The cache ---------------------------------------------------------------------------------- */
+
+typedef enum scr_cache_use {
+  SCR_USE_NONE = 0,   /* kept for a day */
+  SCR_USE_FORMER = 1, /* a channel gave it once; each model keeps the 2 last used */
+  SCR_USE_NUMBER = 2, /* a program asked for it by number; each model keeps the 8 last used */
+  SCR_USE_CHANNEL = 3 /* a channel gives it; always kept */
+} scr_cache_use;
+
+/* One file in a cache. Those with the same hash stay or go together, and those with none stay. */
+typedef struct scr_cache_entry {
+  char sha256[65];
+  char model[65];
+  int32_t use; /* an scr_cache_use */
+  double idle_seconds;
+  int32_t is_stale;
+} scr_cache_entry;
+
+/* From a note, named like "face@3.json", or from a file whose name is a hash and any extension, of
+ * which no content is needed. `idle_seconds` have passed since it was last written or used. */
+SCR_API scr_status scr_read_cache_entry(const char* name, const void* note, size_t size,
+                                        double idle_seconds, scr_cache_entry* entry);
+/* Given all of a cache's entries, sets `is_stale` on those to delete. */
+SCR_API scr_status scr_mark_stale_entries(scr_cache_entry* entries, size_t count);
 
 /* Batches ------------------------------------------------------------------------------------ */
 
@@ -110,11 +148,19 @@ SCR_API const char* scr_swap_objection(const scr_model* running, const scr_model
 typedef enum scr_batch_step {
   SCR_BATCH_DONE = 0, /* the service has counted it */
   SCR_BATCH_KEEP = 1, /* post it again later; scr_read_refusal says why */
-  SCR_BATCH_DROP = 2  /* the service will never take it; scr_read_refusal says why */
+  SCR_BATCH_DROP = 2, /* the service will never take it; scr_read_refusal says why */
+  SCR_BATCH_RETRY =
+      3 /* post `*shorter` now, which lacks the fields that an older service refused */
 } scr_batch_step;
 
 /* The answer to posting a batch to /v1/telemetry. */
-SCR_API scr_batch_step scr_read_receipt(int32_t status, const void* body, size_t size);
+SCR_API scr_batch_step scr_read_receipt(const void* batch, size_t batch_size, int32_t status,
+                                        const void* body, size_t size, const char** shorter);
+
+/* Where Linux gives a board's temperature. */
+#define SCR_THERMAL_FILE "/sys/class/thermal/thermal_zone0/temp"
+/* A batch's `thermal_state` from that file's text, or NULL if it is no temperature. */
+SCR_API const char* scr_thermal_state(const char* millidegrees);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,7 @@
 // scralign._runtime.client: scralign_client.h, for the Reference and Release of _references.py.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <cstring>
 
@@ -60,6 +62,18 @@ struct Release : scr_release {
   }
 };
 
+std::vector<bool> find_stale(const std::vector<std::tuple<nb::bytes, nb::bytes, double>>& files) {
+  std::vector<scr_cache_entry> entries;
+  for (const auto& [name, note, idle_seconds] : files) {
+    check(scr_read_cache_entry(name.c_str(), note.data(), note.size(), idle_seconds,
+                               &entries.emplace_back()));
+  }
+  check(scr_mark_stale_entries(entries.data(), entries.size()));
+  std::vector<bool> stale;
+  for (const scr_cache_entry& entry : entries) stale.push_back(entry.is_stale);
+  return stale;
+}
+
 void bind_releases(nb::module_& client) {
   client.def("parse_reference", [](nb::handle text) {
     const scr_reference reference = parsed(text);
@@ -106,6 +120,7 @@ void bind_client(nb::module_& module) {
   nb::module_ client = module.def_submodule("client");
   client.attr("MAX_MODEL_BYTES") = SCR_MAX_MODEL_BYTES;
   client.attr("MAX_SPOOLED_BATCHES") = SCR_MAX_SPOOLED_BATCHES;
+  client.attr("THERMAL_FILE") = SCR_THERMAL_FILE;
   bind_releases(client);
   client.def("read_refusal", [](int32_t status, const nb::bytes& body) {
     return error_of(scr_read_refusal(status, body.data(), body.size()));
@@ -116,9 +131,30 @@ void bind_client(nb::module_& module) {
     const char* const objection = scr_swap_objection(running.model(), next.model());
     return objection ? objection : "";
   });
-  client.def("read_receipt", [](int32_t status, const nb::bytes& body) {
-    constexpr const char* kSteps[] = {"done", "keep", "drop"};
-    return kSteps[scr_read_receipt(status, body.data(), body.size())];
+  client.def("load_failure", [](const nb::bytes& content) {
+    scr_model* model;
+    const char* const failure =
+        scr_load_failure(scr_model_load_buffer(content.data(), content.size(), &model));
+    scr_model_free(model);
+    return failure ? failure : "";
+  });
+  client.def("key_in_token", scr_key_in_token);
+  client.def("read_key", [](int32_t status, const nb::bytes& body) {
+    const char* key;
+    accept(scr_read_key(status, body.data(), body.size(), &key));
+    return key;
+  });
+  client.def("find_stale", find_stale);
+  client.def("read_receipt", [](const nb::bytes& batch, int32_t status, const nb::bytes& body) {
+    constexpr const char* kSteps[] = {"done", "keep", "drop", "retry"};
+    const char* shorter;
+    const scr_batch_step step =
+        scr_read_receipt(batch.data(), batch.size(), status, body.data(), body.size(), &shorter);
+    return nb::make_tuple(kSteps[step], nb::bytes(shorter));
+  });
+  client.def("thermal_state", [](const nb::bytes& text) {
+    const char* const state = scr_thermal_state(text.c_str());
+    return state ? state : "";
   });
 }
 

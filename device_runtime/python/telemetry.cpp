@@ -20,11 +20,12 @@ nb::tuple take_timings(Aligner& aligner) {
 }
 
 Label take_batch(Aligner* source, const char* model, int32_t version, const char* device_type,
-                 const Label& installation, const Label& os, const Label& failure, bool simulated) {
+                 const Label& installation, const Label& os, const Label& device_name,
+                 const Label& thermal_state, const Label& failure, bool simulated) {
   const auto text = [](const Label& label) { return label ? label->c_str() : nullptr; };
-  const scr_batch_labels labels{sizeof labels,      model,    version, device_type,
-                                text(installation), text(os), nullptr, text(failure),
-                                simulated};
+  const scr_batch_labels labels{
+      sizeof labels,       model,         version,   device_type,      text(installation), text(os),
+      text(thermal_state), text(failure), simulated, text(device_name)};
   scr_report report{};
   report.struct_size = sizeof report;
   if (source) {
@@ -45,7 +46,8 @@ void bind_telemetry(nb::module_& module, nb::class_<Aligner>& aligner) {
   aligner.def("take_timings", take_timings);
   module.def("take_batch", take_batch, nb::arg().none(), nb::kw_only(), "model"_a, "version"_a,
              "device_type"_a, "installation"_a = nb::none(), "os"_a = nb::none(),
-             "failure"_a = nb::none(), "simulated"_a = false);
+             "device_name"_a = nb::none(), "thermal_state"_a = nb::none(), "failure"_a = nb::none(),
+             "simulated"_a = false);
   bind_client(module);
 }
 

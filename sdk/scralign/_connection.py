@@ -134,8 +134,9 @@ class Connection:
         return self._ask("POST", path, **request)
 
     def delete(self, path: str, **query: str | int | None) -> None:
-        with self._success("DELETE", path, params=without_none(query)) as response:
-            self._read(response)
+        answer = self._answer("DELETE", path, params=without_none(query))
+        if answer.status != HTTPStatus.NO_CONTENT:
+            self.refuse(answer)
 
     def post_form(
         self, path: str, fields: Json, file: IO[bytes], on_progress: OnProgress | None
@@ -179,7 +180,8 @@ class Connection:
     @contextmanager
     def _success(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         with self._exchange(method, path, **options) as response:
-            if not response.is_success:
+            # None of the service's files is a page, but a captive portal's answer is.
+            if not response.is_success or "html" in response.headers.get("Content-Type", ""):
                 self.refuse(self._read(response))
             yield response
 

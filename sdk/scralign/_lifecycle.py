@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from types import MethodType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,8 +18,10 @@ def reset_after_fork(method: Callable[[], None], *, starts_threads: bool = False
 
 
 def _reset_all() -> None:
-    for instance, reset in [*_reset_first.items(), *_reset_last.items()]:
-        reset(instance)
+    # A stack runs them in reverse, and runs all even if one raises.
+    with ExitStack() as resets:
+        for instance, reset in [*_reset_last.items(), *_reset_first.items()]:
+            resets.callback(reset, instance)
 
 
 os.register_at_fork(after_in_child=_reset_all)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -12,6 +13,7 @@ import scralign
 from benchmarks.native.toolchains import RUNTIME, build_runtime, run
 from scralign._aligner import BUNDLED_MODEL
 from tests.sdk.conftest import model, relay
+from tests.sdk.devices import at_82_degrees
 from tests.sdk.scenarios import each_scenario, play
 from tests.support.programs import needs
 from tests.support.server_fixtures import ADMIN_TOKEN, wait_until
@@ -97,6 +99,16 @@ def test_the_example_names_bad_input(track_frames, clip, arguments, cause):
         run(track_frames, *arguments, clip[0])
 
 
+def test_a_board_sends_its_heat_and_refuses_a_bad_name(track_frames, clip, tmp_path):
+    shutil.copy(BUNDLED_MODEL, tmp_path / "face@1.scrm")
+    arguments = ["-t", tmp_path, tmp_path / "face@1.scrm", "256x256", clip[0]]
+    run(*at_82_degrees(tmp_path), track_frames, *arguments)
+    [batch] = (json.loads(file.read_text()) for file in tmp_path.glob("batch-*.json"))
+    assert (batch["thermal_state"], batch["frames_with_face"]) == ("serious", 5)
+    with pytest.raises(RuntimeError, match="`device_name` has 65 characters"):
+        run(track_frames, "-n", "x" * 65, *arguments)
+
+
 class Board:
     """track_frames, with sync.sh beside it."""
 
@@ -143,7 +155,7 @@ class Board:
         return subprocess.run(command, env=self.environment).returncode
 
     def launch(self):
-        options = ["-f", "grey", "-t", self.folder, "-d", "Test board"]
+        options = ["-f", "grey", "-t", self.folder, "-d", "Test board", "-n", "Lobby é"]
         command = [self.program, *options, self.folder / "model.scrm", "256x256"]
         with self.log.open("w") as log:
             pipe = subprocess.PIPE

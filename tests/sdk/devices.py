@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import update
 
 from scralign_service.models.tables import Version
+from tests.support.programs import absent, needs
 from tests.support.server_fixtures import ADMIN_TOKEN, PATIENCE_SECONDS
 
 PRELUDE = """
@@ -37,6 +38,20 @@ def require_runtime(server, model, number, runtime):
     with server.backend.sessions.begin() as session:
         version = update(Version).where(Version.model == model, Version.version == number)
         session.execute(version.values(needed_runtime=runtime))
+
+
+def seeing(folder, at):
+    """A command's prefix, with which it alone finds `folder` in the place of another."""
+    in_namespace = [needs("unshare"), "--mount", "--map-root-user", "sh", "-c"]
+    if subprocess.run([*in_namespace, "true"]).returncode:
+        absent("the right to make a mount namespace")
+    return [*in_namespace, f'mount --bind "$0" {at} && exec "$@"', folder]
+
+
+def at_82_degrees(folder):
+    (folder / "class/thermal/thermal_zone0").mkdir(parents=True)
+    (folder / "class/thermal/thermal_zone0/temp").write_text("82300\n")
+    return seeing(folder / "class", at="/sys/class")
 
 
 def environment(service, **settings):

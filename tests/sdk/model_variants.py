@@ -28,6 +28,11 @@ def miscalculating():
 
 
 @cache
+def too_new():
+    return good()[:4] + struct.pack("<I", 999) + good()[8:]
+
+
+@cache
 def slow():
     sections = _sections()
     last_stage = [section for section in sections if section[0] == b"STAG"][-1]

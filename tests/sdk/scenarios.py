@@ -13,9 +13,13 @@ from typing import Protocol
 
 import pytest
 
+from scralign_service.auth.service import create_token
+from scralign_service.auth.tables import Scope
 from scralign_service.models.releases import percentile
+from scralign_service.models.schemas import ReleaseView
+from scralign_service.models.signing import Signer
 from tests.sdk import model_variants as variants
-from tests.sdk.devices import failures, frames
+from tests.sdk.devices import failures, frames, require_runtime
 from tests.sdk.relay import (
     FILE,
     LOOK_UP,
@@ -35,14 +39,15 @@ VERSIONS = (
     lambda: b"not a model",
     variants.with_69_points,
     variants.without_detector,
+    variants.too_new,
 )
-MISCALCULATING, JUNK, LONGER, BLIND = 3, 4, 5, 6
+MISCALCULATING, JUNK, LONGER, BLIND, TOO_NEW = 3, 4, 5, 6, 7
 OTHER_KEY = "A6EHv/POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg="
-ALL = ""
+ALL, KEY = "", "/signing-key"
 
 
 class Device(Protocol):
-    """An app with a cache, at the relay's address."""
+    """An app with a cache, at the relay's address, that names its device "Lobby é"."""
 
     def start(self, reference, token, public_key):
         """Ends the last run. The version that now runs, or else "outage", "untrusted", "denied",
@@ -78,6 +83,13 @@ def spoiling(spoil):
         return Answer(answer.status, spoil(answer.body), answer.headers)
 
     return fault
+
+
+def as_release_0_2(request, forward):
+    """It refuses the fields that came later."""
+    later = json.loads(request.content).keys() & {"device_name", "frames_with_face"}
+    detail = "; ".join(f"body.{name}: Extra inputs are not permitted" for name in later)
+    return problem(422, detail)(request, forward) if later else forward(request)
 
 
 OUTAGES = [
@@ -171,6 +183,57 @@ SCENARIOS = {
         ("has_asked", FILE, 0),
     ],
     "another service's key trusts nothing": [("use_key", OTHER_KEY), ("starts", "untrusted")],
+    "a token's key needs no asking, and no answer replaces it": [
+        ("network", KEY, in_json(200, public_key=OTHER_KEY)),
+        ("starts", 1),
+        ("has_asked", KEY, 0),
+    ],
+    "with a token that has no key, the first key that proves itself is kept": [
+        ("use_token_without_key",),
+        ("network", KEY, page(200)),
+        ("starts", "outage"),
+        ("network", KEY, in_json(200, public_key=OTHER_KEY)),
+        ("starts", "untrusted"),
+        ("network", KEY, None),
+        ("starts", 1),
+        ("impersonate", 2),
+        ("starts", 1),
+        ("updates", 1),
+        ("has_asked", KEY, 3),
+    ],
+    "a version stays open to a device after its channel moves on": [
+        ("promote", 2),
+        ("starts", 1, "1"),
+        ("starts", "denied", "3"),
+    ],
+    "a start that races a rollback runs, and then follows it": [
+        ("promote", 2),
+        ("roll_back_during_download",),
+        ("starts", 2),
+        ("updates", 1),
+    ],
+    "a channel hands out no file that the runtime cannot load": [
+        ("needs_runtime", TOO_NEW, "99.0.0"),
+        ("promote", 2),
+        ("promote", TOO_NEW),
+        ("starts", 2),
+        ("updates", 2),
+        ("has_asked", FILE, 1),
+    ],
+    "handed one all the same, it keeps its model and reports that": [
+        ("starts", 1),
+        ("promote", TOO_NEW),
+        ("updates", 1),
+        ("starts", 1),
+        ("has_reported", {(TOO_NEW, "incompatible"): 1}),
+    ],
+    "the cache keeps the running version and the two before it": [
+        ("starts", 1),
+        *for_each(range(8, 12), lambda new: [("publish",), ("promote", new), ("updates", new)]),
+        ("has_files", 3),
+        ("network", FILE, down),
+        *for_each((10, 9), lambda earlier: [("roll_back",), ("starts", earlier)]),
+    ],
     "a replay is refused after a restart, but a rollback is not": [
         ("replay", "channels/stable", None, 1),
         ("promote", 2),
@@ -224,6 +287,18 @@ SCENARIOS = {
         ("starts", 1),
         ("has_counted", len(OUTAGES) + 2),
     ],
+    "a batch names the device, and counts the frames with a face": [
+        ("starts", 1),
+        ("works", 2),
+        ("has_sent", {"device_name": "Lobby é"}),
+    ],
+    "an older service gets the batch without the fields that it refuses": [
+        ("starts", 1),
+        ("network", TELEMETRY, in_turn(as_release_0_2, down, as_release_0_2)),
+        ("works", 3),
+        ("works", 2),
+        ("has_counted", 5),
+    ],
     "a batch whose answer was lost counts once": [
         ("starts", 1),
         ("network", TELEMETRY, losing_the_answer),
@@ -261,10 +336,11 @@ def play(steps, device, relay, server):
 class Stage:
     def __init__(self, device, relay, server, admin, api):
         self.device, self.relay, self.admin, self.api = device, relay, admin, api
+        self.server = server
         self.model = server.publish(*(version() for version in VERSIONS))
         channels = ["stable", "beta", "nightly"]
         self.token = admin.create_device_token("tests", self.model, channels=channels)["token"]
-        self.public_key = admin.signing_key()
+        self.public_key = None
         self.name_installation(f"{time.time_ns():032x}")
 
     def name_installation(self, installation):
@@ -283,6 +359,31 @@ class Stage:
         self.admin.promote(self.model, version, percent=50, halt_on_regression=False)
         ids = (f"{number:032x}" for number in itertools.count(time.time_ns()))
         self.name_installation(next(i for i in ids if percentile(self.model, version, i) < 50))
+
+    def publish(self):
+        self.server.publish(variants.good(time.time_ns()), name=self.model)
+
+    def needs_runtime(self, version, runtime):
+        require_runtime(self.server, self.model, version, runtime)
+
+    def roll_back_during_download(self):
+        def racing(request, forward):
+            self.roll_back()
+            return forward(request)
+
+        self.network(FILE, in_turn(racing, None))
+
+    def use_token_without_key(self):
+        with self.server.backend.sessions.begin() as session:
+            self.token = create_token(session, "old", Scope.DEVICE).token
+
+    def impersonate(self, version):
+        """Another service, with a key of its own, takes over the address."""
+        signer = Signer(b64encode(bytes(32)).decode())
+        release = ReleaseView(**self.admin.version(f"{self.model}@{version}"))
+        signature = signer.sign(release, self.installation, "stable", 2**62)
+        self.network(KEY, in_json(200, public_key=signer.public_key))
+        self.network(LOOK_UP, in_json(200, **dict(release), sequence=2**62, signature=signature))
 
     def use_key(self, public_key):
         self.public_key = public_key
@@ -308,6 +409,15 @@ class Stage:
 
     def has_asked(self, path_part, times):
         assert len(self.relay.seen(path_part)) == times
+
+    def has_files(self, count):
+        files = self.relay.cache_dir.rglob("*.scrm")
+        assert len({file.resolve() for file in files}) == count
+
+    def has_sent(self, fields):
+        batch = json.loads(self.relay.seen(TELEMETRY)[-1].content)
+        assert batch | fields == batch
+        assert batch["frames_with_face"] == batch["faces"]
 
     def has_posted(self, different_batches):
         assert len({each.content for each in self.relay.seen(TELEMETRY)}) == different_batches

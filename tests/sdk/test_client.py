@@ -9,6 +9,7 @@ import scralign
 from scralign._client.packing import open_as_zip
 from scralign_service.learning.data import read_dataset
 from tests.sdk.relay import in_turn, losing_the_answer
+from tests.sdk.scenarios import page
 from tests.support.server_fixtures import BRIEF_TRAINING, PATIENCE_SECONDS, unique_name
 
 
@@ -92,6 +93,7 @@ def test_manages_channels_and_tokens(server, admin):
         {"telemetry_interval": float("nan")},
         {"update_interval": -1},
         {"device_type": "x" * 65},
+        {"device_name": "two\nlines"},
         {"public_key": "c2hvcnQ="},
         {"ca_file": "absent.pem"},
         {"ca_file": __file__},
@@ -153,6 +155,18 @@ def test_a_job_whose_answer_was_lost_is_queued_once(relay, uploaded_faces):
     with relay.client() as client:
         job = client.train(name, uploaded_faces["name"], **BRIEF_TRAINING).cancel()
         assert [each.id for each in client.jobs(model=name)] == [job.id]
+
+
+def test_a_portals_page_is_no_success(relay, model, tmp_path):
+    relay.faults[""] = page(200)
+    with relay.client() as client:
+        for ask in (
+            lambda: client.revoke_token("a"),
+            lambda: client.contact_sheet("a"),
+            lambda: client.download_dataset("a", tmp_path / "a.zip"),
+        ):
+            with pytest.raises(scralign.UnreachableError, match="not a scralign service's"):
+                ask()
 
 
 def test_lists_are_followed_to_their_end(server, relay):

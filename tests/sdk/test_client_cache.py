@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -104,7 +105,9 @@ def test_a_wrong_download_is_discarded(relay, device, plain, content):
     with pytest.raises(scralign.IntegrityError, match=f"{plain}@1"):
         device.pull(plain)
     kept = [path for path in relay.cache_dir.rglob("*") if path.is_file() and path.stat().st_size]
-    assert not [path for path in kept if path.name != "installation" and path.suffix != ".lock"]
+    assert not [
+        path for path in kept if path.parent.name in ("blobs", "partial") and path.suffix != ".lock"
+    ]
 
 
 def test_pull_does_not_wait_long_for_a_hanging_service_if_it_has_the_file(
@@ -157,6 +160,39 @@ def test_a_silent_service_times_out_and_gets_no_other_services_model(admin, plai
         client = scralign.Client(url, cache_dir=tmp_path / "cache", timeout=0.05)
         with client, pytest.raises(scralign.UnreachableError, match="timed out"):
             client.pull(plain)
+
+
+def test_pruning_spares_channels_numbers_and_other_models(server, admin, device, plain):
+    other = device.pull(plain)
+    model = server.publish(*(b"%d" % number for number in range(1, 8)))
+    device.pull(f"{model}@1")
+    admin.promote(model, 2, "beta")
+    device.pull(f"{model}@beta")
+    paths = []
+    for version in range(1, 8):
+        admin.promote(model, version)
+        paths.append(device.pull(model))
+    assert [path.read_text() for path in paths if path.exists()] == ["1", "2", "5", "6", "7"]
+    assert other.exists()
+
+
+def test_pruning_keeps_the_last_used_of_those_asked_for_by_number(server, device):
+    model = server.publish(*(b"%d" % number for number in range(1, 11)))
+    paths = {number: device.pull(f"{model}@{number}") for number in [*range(1, 9), 1, 9, 10]}
+    assert [number for number, path in paths.items() if not path.exists()] == [2, 3]
+
+
+def test_pruning_takes_what_nothing_has_named_for_a_day(relay, device, plain):
+    stale = [f"blobs/{'a' * 64}.scrm", f"partial/{'b' * 64}", "blobs/.0123.draft"]
+    foreign, fresh = "blobs/mine.scrm", f"blobs/{'c' * 64}.scrm"
+    for name in (*stale, foreign, fresh):
+        (relay.cache_dir / name).parent.mkdir(parents=True, exist_ok=True)
+        (relay.cache_dir / name).touch()
+        if name != fresh:
+            os.utime(relay.cache_dir / name, (0, 0))
+    device.pull(plain)
+    left = [name for name in (*stale, foreign, fresh) if (relay.cache_dir / name).exists()]
+    assert left == [foreign, fresh]
 
 
 def test_the_cache_may_be_deleted_while_in_use(relay, device, plain):

@@ -19,7 +19,8 @@ class PythonDevice:
 
     def start(self, reference, token, public_key):
         self.stop()
-        self.client, self.reference = self.relay.client(token, public_key=public_key), reference
+        self.client = self.relay.client(token, public_key=public_key, device_name="Lobby é")
+        self.reference = reference
         try:
             self.aligner = self.client.aligner(reference)
         except scralign.ScralignError as error:

@@ -1,12 +1,11 @@
 import json
-from base64 import b64encode
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 import scralign
 from tests.sdk import model_variants
-from tests.sdk.relay import LOOK_UP, answering, down
+from tests.sdk.relay import down
+from tests.sdk.scenarios import OTHER_KEY
 
 
 @pytest.fixture
@@ -30,19 +29,27 @@ def test_honest_answers_pass_and_serve_offline(relay, admin, device, model):
 
 def test_another_key_trusts_neither_the_service_nor_its_cache(relay, device, model, monkeypatch):
     device.pull(model)
-    other = Ed25519PrivateKey.generate().public_key().public_bytes_raw()
-    monkeypatch.setenv("SCRALIGN_PUBLIC_KEY", b64encode(other).decode())
+    monkeypatch.setenv("SCRALIGN_PUBLIC_KEY", OTHER_KEY)
     with relay.client() as stranger, pytest.raises(scralign.IntegrityError, match="signature"):
         stranger.aligner(model)
 
 
-def test_a_lie_told_to_a_keyless_process_does_not_reach_one_with_the_key(relay, api, device, model):
-    second = api.get(f"/v1/models/{model}/versions/2").json()
-    relay.faults[LOOK_UP] = answering(200, json.dumps(second | {"sequence": 2**62}).encode())
-    with relay.client() as keyless:
-        assert keyless.aligner(model).version == 2
-    relay.faults[LOOK_UP] = down
+def test_a_cached_answer_that_was_changed_is_not_used(relay, device, model):
+    device.pull(model)
+    [note] = relay.cache_dir.glob(f"refs/*/{model}@stable.json")
+    note.write_text(json.dumps(json.loads(note.read_text()) | {"version": 2}))
+    relay.faults[""] = down
     with pytest.raises(scralign.UnreachableError, match="not in the cache"):
         device.aligner(model)
-    relay.faults.clear()
-    assert device.aligner(model).version == 1
+
+
+def test_a_kept_key_that_no_longer_fits_is_named(relay, model):
+    with relay.client() as client:
+        client.pull(model)
+    [kept] = relay.cache_dir.glob("keys/*/*")
+    kept.write_text(json.dumps({"public_key": OTHER_KEY}))
+    with relay.client() as client, pytest.raises(scralign.IntegrityError, match=f"delete {kept}"):
+        client.pull(model)
+    kept.unlink()
+    with relay.client() as client:
+        client.pull(model)

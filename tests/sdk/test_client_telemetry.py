@@ -3,6 +3,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import scralign
@@ -146,7 +147,8 @@ def test_the_off_switch(relay, model, monkeypatch, argument, variable):
         run_frames(client.aligner(model), 1)
         client.flush()
     assert client.installation is None
-    assert {(request.method, request.url.query) for request in relay.requests} == {("GET", b"")}
+    assert {request.method for request in relay.requests} == {"GET"}
+    assert not any("installation" in request.url.params for request in relay.requests)
     assert not {"spool", "installation"} & {path.name for path in relay.cache_dir.iterdir()}
 
 
@@ -171,6 +173,33 @@ def test_a_board_is_called_by_its_own_name(tmp_path, monkeypatch, content, expec
     nameless = device.default_device_type()
     (tmp_path / "model").write_bytes(content)
     assert device.default_device_type() == (expected or nameless)
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        ("69999\n", "nominal"),
+        ("70000", "fair"),
+        ("80000", "serious"),
+        ("85000", "critical"),
+        ("", None),
+        ("-273000", None),
+    ],
+)
+def test_a_board_sends_its_heat(relay, model, tmp_path, monkeypatch, text, state):
+    monkeypatch.setattr(device, "THERMAL_FILE", tmp_path / "temp")
+    device.THERMAL_FILE.write_text(text)
+    with relay.client() as client:
+        run_frames(client.aligner(model), 1)
+    assert posted(relay)[0].get("thermal_state") == state
+
+
+def test_a_frame_with_two_faces_counts_once_and_one_with_none_not_at_all(relay, model, portrait):
+    with relay.client() as client:
+        aligner = client.aligner(model)
+        for frame in (np.hstack([portrait, portrait]), np.zeros_like(portrait)):
+            aligner.find(frame)
+    assert [(batch["faces"], batch["frames_with_face"]) for batch in posted(relay)] == [(2, 1)]
 
 
 def test_a_cache_that_cannot_be_written_stops_nothing(relay, admin, model):
@@ -244,3 +273,26 @@ worker.join()
 """
     assert run_program(server, model, program).returncode == 0
     assert frames(admin, model) == {1: 111, 2: 5}
+
+
+def test_a_child_forked_during_another_threads_update_can_track(server, model):
+    program = """
+import signal, threading
+tracker = scralign.Tracker(scralign.Aligner())
+frame = numpy.random.default_rng(0).integers(0, 255, (720, 1280), numpy.uint8)
+
+def track():
+    while True:
+        tracker.update(frame, 0)
+
+threading.Thread(target=track, daemon=True).start()
+for _ in range(5):
+    while not tracker._one_at_a_time.locked():
+        pass
+    if os.fork() == 0:
+        signal.alarm(20)
+        tracker.update(frame, 0)
+        os._exit(0)
+    assert os.wait()[1] == 0
+"""
+    assert run_program(server, model, program).returncode == 0

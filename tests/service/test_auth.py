@@ -33,7 +33,7 @@ def new_token(api, **fields):
 
 
 def call(http, method, path):
-    return http.request(method, re.sub(r"\{\w+\}", "x", path))
+    return http.request(method, re.sub(r"\{\w+\}", "x", path.replace("{channel}", "stable")))
 
 
 @pytest.mark.parametrize("token", [None, "wrong"])

@@ -61,6 +61,7 @@ actor App {
     var options = Client.Options()
     options.cacheDirectory = URL(fileURLWithPath: command.cache!)
     options.deviceType = "Swift test"
+    options.deviceName = "Lobby é"
     options.sendsTelemetry = command.telemetry ?? true
     options.telemetryInterval = .seconds(command.telemetryInterval ?? 3600)
     options.updateInterval = command.updateInterval.map { .seconds($0) }

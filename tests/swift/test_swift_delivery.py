@@ -1,7 +1,6 @@
 """The Swift client pulls, verifies, caches and swaps models, against the real service."""
 
 import itertools
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,9 +8,9 @@ import pytest
 import trustme
 
 from tests.sdk import model_variants
-from tests.sdk.devices import frames
+from tests.sdk.devices import frames, seeing
 from tests.sdk.relay import FILE, LOOK_UP, answering, as_the_file, cutting_at, down, in_turn
-from tests.support.programs import absent, needs
+from tests.sdk.scenarios import OTHER_KEY
 from tests.support.server_fixtures import ADMIN_TOKEN, wait_until
 from tests.swift.outside_package import SwiftError, picture
 
@@ -101,13 +100,22 @@ def test_a_download_starts_over_if_its_range_is_ignored(connect, relay, model):
     assert ranges(relay) == [None, "bytes=500000-"]
 
 
-def test_a_lie_told_to_an_app_without_the_key_stays_there(connect, relay, api, admin, model):
-    admin.promote(model, 2, "beta")
-    relay.faults[LOOK_UP] = answering(200, api.get(f"/v1/models/{model}/versions/2").content)
-    assert connect(public_key=None).aligner(model) == 2
+def test_another_key_does_not_trust_the_cache(connect, relay, model):
+    connect().aligner(model)
     relay.faults[LOOK_UP] = down
     with refused("unreachable"):
-        connect().aligner(model)
+        connect(public_key=OTHER_KEY).aligner(model)
+
+
+def test_a_version_asked_for_by_number_outlasts_pruning(connect, server, admin):
+    model = server.publish(b"1", b"2", b"3", b"4", b"5", b"6")
+    device = connect()
+    device.pull(f"{model}@1")
+    paths = []
+    for version in range(1, 7):
+        admin.promote(model, version)
+        paths.append(Path(device.pull(model)))
+    assert [path.read_text() for path in paths if path.exists()] == ["1", "4", "5", "6"]
 
 
 def test_updates_swap_in_between_the_frames_of_a_video(connect, admin, model, portrait):
@@ -140,10 +148,5 @@ def test_tls_needs_the_private_ca_in_the_systems_store(connect, start_server, tm
     with refused("unreachable.*certificate"):
         connect(**options).aligner(model)
     # URLSession reads only the system's store, so this one process is shown another.
-    in_namespace = [needs("unshare"), "--mount", "--map-root-user", "sh", "-c"]
-    if subprocess.run([*in_namespace, "true"]).returncode:
-        absent("the right to make a mount namespace")
-    trusting = connect(
-        *in_namespace, 'mount --bind "$0" /etc/ssl/certs && exec "$1"', store, **options
-    )
+    trusting = connect(*seeing(store, at="/etc/ssl/certs"), **options)
     assert trusting.aligner(model) == 1

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import scralign
-from tests.sdk.devices import frames
+from tests.sdk.devices import at_82_degrees, frames
 from tests.sdk.relay import TELEMETRY, down
 from tests.support.server_fixtures import wait_until
 from tests.swift.outside_package import SwiftError, run_frames
@@ -19,7 +19,9 @@ def device(connect, model):
     return device
 
 
-def test_a_batch_names_the_device_and_the_runtime(device, relay, admin, model):
+def test_a_batch_names_the_device_and_the_runtime(connect, relay, admin, model, tmp_path):
+    device = connect(*at_82_degrees(tmp_path))
+    device.aligner(model)
     run_frames(device, 3)
     device.flush()
     [request] = relay.seen(TELEMETRY)
@@ -31,6 +33,7 @@ def test_a_batch_names_the_device_and_the_runtime(device, relay, admin, model):
         "installation": device.installation,
         "runtime_version": scralign.__version__,
         "kernel_target": scralign.kernel_target(),
+        "thermal_state": "serious",
         "optimised": True,
         "simulated": False,
     }
@@ -91,5 +94,6 @@ def test_switched_off_nothing_is_kept_or_sent(connect, relay, model):
     device.flush()
     device.close()
     assert device.installation is None
-    assert {(request.method, request.url.query) for request in relay.requests} == {("GET", b"")}
+    assert {request.method for request in relay.requests} == {"GET"}
+    assert not any("installation" in request.url.params for request in relay.requests)
     assert not {"installation", "spool"} & {file.name for file in relay.cache_dir.iterdir()}

@@ -10,13 +10,17 @@
 enum { kLabelBytes = 4 * 64 + 1 };
 
 /* The file's first line, or NULL. */
-static const char* read_label(const char* folder, const char* name, char label[kLabelBytes]) {
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/%s", folder, name);
+static const char* read_line(const char* path, char label[kLabelBytes]) {
   FILE* file = fopen(path, "r");
   const int is_read = file && fscanf(file, "%256[^\n]", label) == 1;
   if (file) fclose(file);
   return is_read ? label : NULL;
+}
+
+static const char* read_label(const char* folder, const char* name, char label[kLabelBytes]) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  return read_line(path, label);
 }
 
 static void drop_oldest(const char* folder) {
@@ -46,10 +50,10 @@ void set_label(const char* folder, const char* name, const char* label) {
   if (folder) write_file(folder, name, label ? label : "");
 }
 
-void spool_batch(const char* folder, const release* release, scr_aligner* aligner,
-                 const char* failure) {
-  if (!folder || !release->version) return;
-  char id[kLabelBytes], type[kLabelBytes];
+int spool_batch(const char* folder, const release* release, scr_aligner* aligner,
+                const char* failure) {
+  if (!folder || !release->version) return 0;
+  char id[kLabelBytes], type[kLabelBytes], device_name[kLabelBytes], heat[kLabelBytes];
   struct utsname system;
   uname(&system);
   const scr_batch_labels labels = {
@@ -59,13 +63,17 @@ void spool_batch(const char* folder, const release* release, scr_aligner* aligne
       .device_type = read_label(folder, "device_type", type) ? type : system.machine,
       .installation = read_label(folder, "installation", id), /* sync.sh makes it */
       .os = system.sysname,
-      .failure = failure};
+      .thermal_state = read_line(SCR_THERMAL_FILE, heat) ? scr_thermal_state(heat) : NULL,
+      .failure = failure,
+      .device_name = read_label(folder, "device_name", device_name)};
   scr_report report = {.struct_size = sizeof report};
   const char* json;
   if ((aligner && scr_aligner_take_report(aligner, &report)) ||
       scr_report_batch(&report, &labels, &json)) {
     fprintf(stderr, "no telemetry: %s\n", scr_last_error());
-  } else if (json) {
+    return 1;
+  }
+  if (json) {
     char name[64];
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -73,4 +81,5 @@ void spool_batch(const char* folder, const release* release, scr_aligner* aligne
     write_file(folder, name, json);
     drop_oldest(folder);
   }
+  return 0;
 }

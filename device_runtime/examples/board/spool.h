@@ -13,6 +13,7 @@ typedef struct release {
 void set_label(const char* folder, const char* name, const char* label);
 
 /* Empties the aligner's records into a batch. Either it or `failure` may be NULL, and so may
- * `folder`, to write nothing. A batch that cannot be written is lost, with a warning. */
-void spool_batch(const char* folder, const release* release, scr_aligner* aligner,
-                 const char* failure);
+ * `folder`, to write nothing. A batch that cannot be written is lost, with a warning.
+ * Returns 1 if a label cannot be used. */
+int spool_batch(const char* folder, const release* release, scr_aligner* aligner,
+                const char* failure);

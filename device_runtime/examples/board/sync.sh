@@ -36,17 +36,20 @@ post_batches() {
     [ -f "$batch" ] || continue
     # The batch that may have arrived already goes first, even if the clock has jumped.
     [ "$batch" = sending ] || mv "$batch" sending
-    api /v1/telemetry --header "Scralign-Sent-At: $(date +%s)" \
-      --header 'Content-Type: application/json' --data-binary @sending || return 0
-    case $(protocol read-receipt "$status" <answer) in
-      done | drop) rm sending ;;
-      *) return 0 ;;
-    esac
+    step=retry text=$(cat sending)
+    while [ "$step" = retry ]; do
+      api /v1/telemetry --header "Scralign-Sent-At: $(date +%s)" \
+        --header 'Content-Type: application/json' --data-raw "$text" || return 0
+      protocol read-receipt "$status" "$text" <answer >receipt
+      read -r step text <receipt
+    done
+    [ "$step" != keep ] || return 0
+    rm sending
   done
 }
 
 report_once() {
-  [ ! -e "$file.$1" ] || return 0
+  [ -n "$1" ] && [ ! -e "$file.$1" ] || return 0
   protocol report "$1" <note
   : >"$file.$1"
   post_batches
@@ -59,18 +62,36 @@ look_up() {
   protocol read-release "$1" "$status" <answer >note
   protocol describe <note >description
   read -r file sha256 size sequence file_path signature <description
-  [ -z "${SCRALIGN_PUBLIC_KEY:-}" ] || verify "$SCRALIGN_PUBLIC_KEY"
+  verify
+}
+
+# The given key, or else the token's, or else the first that the service proved to have.
+choose_key() {
+  key=${SCRALIGN_PUBLIC_KEY:-$(printf %s "$SCRALIGN_TOKEN" | protocol key-in-token)}
+  key=${key:-$(cat public-key 2>/dev/null || :)}
+  [ -z "$key" ] || return 0
+  api /v1/signing-key
+  key=$(protocol read-key "$status" <answer)
 }
 
 verify() {
   tail -n +2 description >message
   echo "$signature" | base64 -d >signature 2>/dev/null || :
   # The prefix makes a raw Ed25519 key a DER one.
-  echo "MCowBQYDK2VwAyEA$1" | base64 -d >key.der
+  echo "MCowBQYDK2VwAyEA$key" | base64 -d >key.der
   openssl pkeyutl -verify -pubin -keyform DER -inkey key.der -rawin -in message \
     -sigfile signature >/dev/null 2>&1 && holds=1 || holds=0
   protocol check-release $holds "$(cat "$reference.sequence" 2>/dev/null)" <note
-  echo "$sequence" >"$reference.sequence"
+  keep "$sequence" "$reference.sequence"
+  keep "$key" public-key
+}
+
+# Whole or not at all, even through a power cut.
+keep() {
+  [ "$1" != "$(cat "$2" 2>/dev/null)" ] || return 0
+  echo "$1" >draft
+  sync draft
+  mv draft "$2"
 }
 
 has_right_hash() {
@@ -92,12 +113,14 @@ download() {
 }
 
 post_batches
+choose_key
 for installation in "$(cat installation)" ""; do
   look_up "$installation"
   download
   if failure=$(protocol load "$file"); then
     ln -sfn "$file" next.scrm
     mv next.scrm model.scrm
+    for stale in $(protocol find-stale "$file"); do rm "$stale"; done
     exit 0
   fi
   report_once "$failure"

@@ -15,7 +15,8 @@ static const char kUsage[] =
     "  -f FORMAT  i420 (the default), nv12, yuyv, grey, bgr or rgb\n"
     "  -r FPS     the frame rate; by default 30\n"
     "  -t FOLDER  write a telemetry batch there each minute, and at the end\n"
-    "  -d TYPE    the device type that batches name\n";
+    "  -d TYPE    the device type that batches name\n"
+    "  -n NAME    what people call this device\n";
 
 enum { kBatchSeconds = 60 };
 
@@ -104,13 +105,14 @@ static size_t track(FILE* input, scr_image image, double fps, watched_model* wat
 int main(int count, char** arguments) {
   const char* format_name = "i420";
   double fps = 30;
-  const char *spool = NULL, *device_type = NULL;
+  const char *spool = NULL, *device_type = NULL, *device_name = NULL;
   int option;
-  while ((option = getopt(count, arguments, "f:r:t:d:")) != -1 && option != '?') {
+  while ((option = getopt(count, arguments, "f:r:t:d:n:")) != -1 && option != '?') {
     if (option == 'f') format_name = optarg;
     if (option == 'r' && !((fps = atof(optarg)) > 0)) die(optarg, "the frame rate must be above 0");
     if (option == 't') spool = optarg;
     if (option == 'd') device_type = optarg;
+    if (option == 'n') device_name = optarg;
   }
   if (option == '?' || count - optind < 2 || count - optind > 3) return fputs(kUsage, stderr), 2;
   const scr_image image = describe_frames(format_name, arguments[optind + 1]);
@@ -120,6 +122,9 @@ int main(int count, char** arguments) {
   watched_model watched = {.path = arguments[optind]};
   if (access(watched.path, R_OK) != 0) return perror(watched.path), 1;
   set_label(spool, "device_type", device_type);
+  set_label(spool, "device_name", device_name);
+  /* It has nothing to write, but its labels are checked. */
+  if (spool_batch(spool, &(release){"model", 1}, NULL, NULL)) return 1;
   refresh_model(&watched, spool);
   if (!watched.model) return 1;
 

@@ -19,10 +19,10 @@ static int is_same_file(const struct stat* a, const struct stat* b) {
 
 /* Returns NULL, or the kind of failure. */
 static const char* load(watched_model* next, const char* real_path, const scr_model* running) {
-  if (scr_model_load_file(real_path, &next->model) ||
-      scr_aligner_create(next->model, &next->aligner)) {
+  scr_status status = scr_model_load_file(real_path, &next->model);
+  if (status || (status = scr_aligner_create(next->model, &next->aligner))) {
     fprintf(stderr, "%s: %s\n", real_path, scr_last_error());
-    return "load";
+    return scr_load_failure(status) ? scr_load_failure(status) : "load";
   }
   const char* objection = running ? scr_swap_objection(running, next->model) : NULL;
   if (objection) fprintf(stderr, "%s: %s\n", real_path, objection);

@@ -22,6 +22,10 @@ struct Rejection {
 };
 
 Rejection read_refusal(Answer answer);
-scr_batch_step read_receipt(Answer answer);
+scr_batch_step read_receipt(std::string_view batch, Answer answer, std::string& shorter);
+
+std::string key_in_token(std::string_view token);
+// Throws a Rejection.
+std::string read_key(Answer answer);
 
 }  // namespace scr

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
+#include "client/pruning.h"
 #include "client/releases.h"
 #include "client/text.h"
 #include "structs.h"
@@ -55,6 +57,14 @@ int32_t scr_back_off(int32_t waited, int has_failed) {
 
 double scr_jittered(double interval, double random) { return interval * (1 - kJitter * random); }
 
+const char* scr_key_in_token(const char* token) {
+  return returned([&] { return key_in_token(token); });
+}
+
+scr_verdict scr_read_key(int32_t status, const void* body, size_t size, const char** key) {
+  return judged([&] { *key = (last_text = read_key({status, view(body, size)})).c_str(); });
+}
+
 scr_status scr_reference_parse(const char* text, scr_reference* reference) {
   return guarded(
       [&] { write_struct(parse_reference(&required(text, "text")), reference, "reference"); });
@@ -107,6 +117,11 @@ scr_verdict scr_read_note(const scr_reference* reference, const void* note, size
   });
 }
 
+const char* scr_load_failure(scr_status status) {
+  if (status == SCR_ERROR_MODEL_TOO_NEW) return "incompatible";
+  return status == SCR_ERROR_MODEL_CORRUPT ? "load" : nullptr;
+}
+
 const char* scr_swap_objection(const scr_model* running, const scr_model* next) {
   const int32_t points = scr_model_point_count(running), next_points = scr_model_point_count(next);
   if (points != next_points) {
@@ -119,8 +134,30 @@ const char* scr_swap_objection(const scr_model* running, const scr_model* next) 
   return nullptr;
 }
 
-scr_batch_step scr_read_receipt(int32_t status, const void* body, size_t size) {
+scr_status scr_read_cache_entry(const char* name, const void* note, size_t size,
+                                double idle_seconds, scr_cache_entry* entry) {
+  return guarded([&] {
+    *entry = read_cache_entry(name, view(note, size));
+    entry->idle_seconds = idle_seconds;
+  });
+}
+
+scr_status scr_mark_stale_entries(scr_cache_entry* entries, size_t count) {
+  return guarded([&] { mark_stale_entries(entries, count); });
+}
+
+scr_batch_step scr_read_receipt(const void* batch, size_t batch_size, int32_t status,
+                                const void* body, size_t size, const char** shorter) {
   scr_batch_step step = SCR_BATCH_KEEP;
-  guarded([&] { step = read_receipt({status, view(body, size)}); });
+  guarded(
+      [&] { step = read_receipt(view(batch, batch_size), {status, view(body, size)}, last_text); });
+  *shorter = step == SCR_BATCH_RETRY ? last_text.c_str() : "";
   return step;
+}
+
+// A Raspberry Pi begins to slow its cores at 80 degrees, and slows everything at 85.
+const char* scr_thermal_state(const char* millidegrees) {
+  const long degrees = std::strtol(millidegrees, nullptr, 10) / 1000;
+  if (degrees == 0 || degrees < -60 || degrees > 150) return nullptr;
+  return degrees < 70 ? "nominal" : degrees < 80 ? "fair" : degrees < 85 ? "serious" : "critical";
 }

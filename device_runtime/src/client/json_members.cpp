@@ -15,10 +15,12 @@ std::string_view trimmed(std::string_view text) {
 }
 
 // Cuts off all up to the first `end` that is outside every string and bracket, or else all.
+// Gives nothing if one of those is left open.
 std::string_view take_until(std::string_view& text, char end) {
   size_t at = 0;
   bool is_in_string = false;
-  for (int64_t depth = 0; at < text.size() && (is_in_string || depth || text[at] != end); ++at) {
+  int64_t depth = 0;
+  for (; at < text.size() && (is_in_string || depth || text[at] != end); ++at) {
     const char letter = text[at];
     if (letter == '"') is_in_string = !is_in_string;
     if (is_in_string) {
@@ -29,7 +31,7 @@ std::string_view take_until(std::string_view& text, char end) {
   }
   const std::string_view taken = text.substr(0, at);
   text = at < text.size() ? text.substr(at + 1) : "";
-  return trimmed(taken);
+  return is_in_string || depth ? "" : trimmed(taken);
 }
 
 bool unwrap(std::string_view& text, char open, char close) {

@@ -74,7 +74,8 @@ std::string look_up_path(const scr_reference& reference, std::string_view instal
   std::string path = *reference.channel ? formatted("/v1/models/%s/channels/%s", reference.model,
                                                     reference.channel)
                                         : version_path(reference.model, reference.version);
-  if (is_hexadecimal(installation, 32)) path.append("?installation=").append(installation);
+  path += "?runtime=" SCR_VERSION;
+  if (is_hexadecimal(installation, 32)) path.append("&installation=").append(installation);
   return path;
 }
 

@@ -42,7 +42,7 @@ class JsonObject {
     int characters = 0;
     for (const char* at = label; at && *at; ++at) {
       const auto byte = static_cast<unsigned char>(*at);
-      if (byte < ' ' || byte == 0x7F)
+      if (byte < ' ' || byte == 0x7F || (byte == 0xC2 && static_cast<unsigned char>(at[1]) < 0xA0))
         fail(SCR_ERROR_ARGUMENT, "the label `%s` holds a control character", name);
       characters += (byte & 0xC0) != 0x80;
       if (byte == '"' || byte == '\\') json += '\\';
@@ -87,6 +87,7 @@ void add_labels(JsonObject& batch, const scr_batch_labels& labels) {
   batch.add_label("model", labels.model);
   batch.add_count("version", labels.version);
   batch.add_label("device_type", labels.device_type);
+  batch.add_optional_label("device_name", labels.device_name);
   batch.add_optional_label("installation", labels.installation);
   batch.add_optional_label("os", labels.os);
   batch.add_optional_label("thermal_state", labels.thermal_state);
@@ -107,6 +108,9 @@ void add_measurements(JsonObject& batch, const scr_report& report) {
     batch.add("delivery", delivery.text());
   }
   batch.add_count("faces", report.faces);
+  // A program whose header lacks this field leaves it 0, which would say that it sees no face.
+  if (report.frames_with_face || !report.faces)
+    batch.add_count("frames_with_face", report.frames_with_face);
   batch.add_count("faces_lost", report.faces_lost);
   const auto thousandths =
       static_cast<uint64_t>(std::fmin(std::fmax(report.confidence_sum, 0), 1e15) * 1000);

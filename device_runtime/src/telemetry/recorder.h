@@ -71,6 +71,7 @@ class Recorder {
     float confidence = 0;
     for (const scr_face& face : faces) confidence += face.confidence;
     faces_.add(faces.size());
+    frames_with_face_.add(!faces.empty());
     confidence_.add(static_cast<uint32_t>(confidence * kConfidenceSteps));
     if (events.faces_lost) faces_lost_.add(events.faces_lost);
   }
@@ -86,6 +87,7 @@ class Recorder {
     report.gap_ns += gap_ns_.take();
     report.confidence_sum += static_cast<double>(confidence_.take()) / kConfidenceSteps;
     report.faces += faces_.take();
+    report.frames_with_face += frames_with_face_.take();
     report.faces_lost += faces_lost_.take();
     return true;
   }
@@ -95,7 +97,7 @@ class Recorder {
   static constexpr float kConfidenceSteps = 1 << 16;
 
   Histogram frame_, detection_, alignment_;
-  Counter gap_count_, gap_ns_, faces_, faces_lost_, confidence_;
+  Counter gap_count_, gap_ns_, faces_, frames_with_face_, faces_lost_, confidence_;
   uint64_t last_began_ns_ = 0;
 };
 

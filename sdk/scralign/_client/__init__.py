@@ -16,9 +16,9 @@ from scralign._client.models import Models
 from scralign._client.tokens import Tokens
 from scralign._connection import Connection
 from scralign._device.cache import ModelCache
-from scralign._device.description import checked_device_type, default_device_type
+from scralign._device.description import checked_label, default_device_type
 from scralign._device.follower import Follower, ServedAligner
-from scralign._device.public_key import PublicKey
+from scralign._device.public_key import Trust
 from scralign._device.reporter import Reporter
 from scralign._device.source import ModelSource
 from scralign._errors import InputError
@@ -34,8 +34,8 @@ _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
 class Client(Datasets, Jobs, Models, Channels, Tokens, Fleet):
     """A connection to a scralign service, which threads may share.
 
-    `url`, `token`, `cache_dir`, `device_type`, `public_key` and `ca_file` default to the
-    environment variables SCRALIGN_URL, SCRALIGN_TOKEN and so on. Either `telemetry=False` or
+    `url`, `token`, `cache_dir`, `device_type`, `device_name`, `public_key` and `ca_file` default to
+    the environment variables SCRALIGN_URL, SCRALIGN_TOKEN and so on. Either `telemetry=False` or
     SCRALIGN_TELEMETRY=0 turns reporting off. Timeouts and intervals are in seconds.
     """
 
@@ -46,6 +46,7 @@ class Client(Datasets, Jobs, Models, Channels, Tokens, Fleet):
         *,
         cache_dir: str | os.PathLike[str] | None = None,
         device_type: str | None = None,
+        device_name: str | None = None,
         public_key: str | None = None,
         ca_file: str | os.PathLike[str] | None = None,
         timeout: float = 30.0,
@@ -66,19 +67,23 @@ class Client(Datasets, Jobs, Models, Channels, Tokens, Fleet):
         cache_dir = cache_dir or os.getenv("SCRALIGN_CACHE_DIR") or user_cache_path("scralign")
         folder = Path(cache_dir).expanduser().absolute()
         device_type = device_type or os.getenv("SCRALIGN_DEVICE_TYPE") or default_device_type()
-        self.device_type = checked_device_type(device_type)
-        public_key = public_key or os.getenv("SCRALIGN_PUBLIC_KEY")
-        key = PublicKey(public_key) if public_key else None
+        self.device_type = checked_label("device_type", device_type)
+        device_name = device_name or os.getenv("SCRALIGN_DEVICE_NAME")
+        self.device_name = checked_label("device_name", device_name) if device_name else None
         reports = telemetry and _environment_allows_telemetry()
 
         token = token or os.getenv("SCRALIGN_TOKEN")
         self._connection = Connection(url, token, timeout, ca_file or os.getenv("SCRALIGN_CA_FILE"))
         self._reporter = (
-            Reporter(self._connection, folder, device_type, telemetry_interval) if reports else None
+            Reporter(self._connection, folder, device_type, self.device_name, telemetry_interval)
+            if reports
+            else None
         )
         cache = ModelCache(folder, self._connection.fingerprint)
         installation = self._reporter.installation.id if self._reporter else lambda: ""
-        self._source = ModelSource(self._connection, cache, key, installation)
+        public_key = public_key or os.getenv("SCRALIGN_PUBLIC_KEY")
+        trust = Trust(public_key, token or "", self._connection, cache)
+        self._source = ModelSource(self._connection, cache, trust, installation)
         self._start_timeout = start_timeout
         self._update_interval = update_interval
         self._followers: dict[Reference, Follower] = {}

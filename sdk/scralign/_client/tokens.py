@@ -50,5 +50,5 @@ class Tokens:
         self._connection.delete(f"/v1/tokens/{checked_name('token_id', token_id)}")
 
     def signing_key(self) -> str:
-        """What devices take as `public_key`. Fetch it once, over a link that you trust."""
+        """The key that tokens carry. As a device's `public_key`, it overrides its token's."""
         return str(self._connection.get("/v1/signing-key")["public_key"])

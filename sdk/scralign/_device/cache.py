@@ -5,10 +5,12 @@ cannot be written is skipped: a full or read-only disk must not stop a device.
 """
 
 import hashlib
+import itertools
 import logging
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal
 
@@ -64,15 +66,35 @@ class ModelCache:
             raise
 
     def remember(self, kind: NoteKind, reference: Reference, release: Release) -> None:
+        """Also under the version's number, unless a program has asked for that in its own right."""
+        by_number = self.recall(kind, release.reference)
+        is_pinned = by_number and by_number == release and not by_number.channel
         text = protocol.write_note(release).encode()
-        for name in (release.reference, reference):
+        is_news = self.recall(kind, reference) != release
+        for name in [reference] if is_pinned else [reference, release.reference]:
             path = self._note_path(kind, f"{name}.json")
-            if _read(path) != text:
-                with self._if_writable():
+            with self._if_writable():
+                if _read(path) == text:
+                    path.touch()  # for `_prune`
+                else:
                     write_whole(path, [text])
+        if is_news:
+            with self._if_writable():
+                self._prune()
 
     def recall(self, kind: NoteKind, reference: Reference) -> Release | None:
         return protocol.read_note(reference, _read(self._note_path(kind, f"{reference}.json")))
+
+    def key_path(self, token: str) -> Path:
+        """For each token, since a service that is made anew at an address has a new admin token."""
+        return self._note_path("keys", hashlib.sha256(token.encode()).hexdigest()[:16])
+
+    def kept_key(self, token: str) -> bytes:
+        return _read(self.key_path(token))
+
+    def keep_key(self, token: str, answer: bytes) -> None:
+        with self._if_writable():
+            write_whole(self.key_path(token), [answer])
 
     def highest_sequence(self, key: str, reference: Reference) -> int:
         path = self._note_path("sequences", key, str(reference))
@@ -94,6 +116,17 @@ class ModelCache:
         """Empty unless the version has failed to load."""
         noted = _read(self._dropped_path(release)).decode(errors="replace")
         return self._dropped.get(release, noted)
+
+    def _prune(self) -> None:
+        """Services may share a file, so this reads the notes of all."""
+        files = {}
+        for pattern in ("refs/*/*", "good/*/*", "blobs/*", "partial/*"):
+            for path in self.folder.glob(pattern):
+                with suppress(FileNotFoundError):
+                    note = path.read_bytes() if path.suffix == ".json" else b""
+                    files[path] = (os.fsencode(path.name), note, time.time() - path.stat().st_mtime)
+        for path in itertools.compress(files, protocol.find_stale(list(files.values()))):
+            path.unlink(missing_ok=True)
 
     def _partial_path(self, release: Release) -> Path:
         return self.folder / "partial" / release.sha256

@@ -9,11 +9,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from scralign._errors import InputError
-from scralign._protocol import INSTALLATION_PATTERN, MAX_LABEL_LENGTH
+from scralign._protocol import INSTALLATION_PATTERN, MAX_LABEL_LENGTH, protocol
 from scralign._whole_files import write_whole
 
 # Boards with a device tree name themselves in the first; PCs and mini PCs in the second.
 MODEL_FILES = (Path("/proc/device-tree/model"), Path("/sys/class/dmi/id/product_name"))
+THERMAL_FILE = Path(protocol.THERMAL_FILE)
 # What makers of mainboards leave in the firmware's field.
 _PLACEHOLDER = re.compile(r"to be filled|default string|system product name|^none$", re.IGNORECASE)
 
@@ -28,12 +29,18 @@ def default_device_type() -> str:
     return f"{platform.system()} {platform.machine()}"
 
 
-def checked_device_type(device_type: str) -> str:
-    if not (0 < len(device_type) <= MAX_LABEL_LENGTH and device_type.isprintable()):
+def checked_label(argument: str, label: str) -> str:
+    if not (isinstance(label, str) and 0 < len(label) <= MAX_LABEL_LENGTH and label.isprintable()):
         raise InputError(
-            f"device_type: {device_type!r} must be 1 to {MAX_LABEL_LENGTH} printable characters"
+            f"{argument}: {label!r} must be 1 to {MAX_LABEL_LENGTH} printable characters"
         )
-    return device_type
+    return label
+
+
+def thermal_state() -> str | None:
+    with suppress(OSError):
+        return protocol.thermal_state(THERMAL_FILE.read_bytes()) or None
+    return None
 
 
 def operating_system() -> str:

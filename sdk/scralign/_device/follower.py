@@ -122,11 +122,12 @@ class Follower:
     def _load(self, release: Release, content: bytes | None = None) -> _Loaded:
         if reason := self._source.cache.reason_dropped(release):
             raise ModelError(reason)
+        content = content or self._download(release)
         try:
-            aligner = Aligner(content or self._download(release))
+            aligner = Aligner(content)
         except ModelError as error:
             reason = f"{release.reference} was dropped: {error}"
-            self._report(release, "load", reason)
+            self._report(release, protocol.load_failure(content) or "load", reason)
             self._source.cache.drop(release, reason)
             raise ModelError(reason) from None
         if self._reporter:

@@ -14,7 +14,7 @@ from pathlib import Path
 from scralign import _runtime
 from scralign._aligner import Aligner
 from scralign._connection import Connection
-from scralign._device.description import Installation, operating_system
+from scralign._device.description import Installation, operating_system, thermal_state
 from scralign._device.periodic import PeriodicTask
 from scralign._device.spool import Spool
 from scralign._errors import AccessError, ServiceError
@@ -46,12 +46,18 @@ class _Watched:
 
 class Reporter:
     def __init__(
-        self, connection: Connection, cache_folder: Path, device_type: str, interval: float
+        self,
+        connection: Connection,
+        cache_folder: Path,
+        device_type: str,
+        device_name: str | None,
+        interval: float,
     ) -> None:
         self.installation = Installation(cache_folder)
         self._connection = connection
         self._folder = cache_folder / "spool" / connection.fingerprint
         self._device_type = device_type
+        self._device_name = device_name
         self._interval = interval
         self._watched: list[_Watched] = []
         self._spools: dict[str, Spool] = {}
@@ -132,6 +138,8 @@ class Reporter:
             device_type=self._device_type,
             installation=installation,
             os=operating_system(),
+            device_name=self._device_name,
+            thermal_state=thermal_state(),
             failure=failure,
         )
 
@@ -153,7 +161,9 @@ class Reporter:
     def _send(self, batch: bytes) -> None:
         headers = {SENT_AT_HEADER: str(int(time.time()))}
         answer = self._connection.post_raw("/v1/telemetry", batch, headers)
-        step = protocol.read_receipt(*answer)
+        step, shorter = protocol.read_receipt(batch, *answer)
+        if step == "retry":
+            self._send(shorter)
         if step == "keep":
             self._connection.refuse(answer)
         if step == "drop":

@@ -3,8 +3,7 @@
 import io
 import logging
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import filelock
@@ -12,7 +11,7 @@ import filelock
 from scralign._connection import Connection
 from scralign._device.cache import ModelCache, NoteKind
 from scralign._device.download import complete
-from scralign._device.public_key import PublicKey
+from scralign._device.public_key import Trust
 from scralign._errors import InputError, IntegrityError, ServiceError, UnreachableError
 from scralign._protocol import protocol
 from scralign._references import Reference, Release
@@ -28,12 +27,12 @@ class ModelSource:
         self,
         connection: Connection,
         cache: ModelCache,
-        key: PublicKey | None,
+        trust: Trust,
         installation: Callable[[], str],
     ) -> None:
         self.cache = cache
         self._connection = connection
-        self._key = key
+        self._trust = trust
         self._installation = installation
 
     def resolve(
@@ -41,22 +40,29 @@ class ModelSource:
     ) -> Release:
         """What the name means now. Unless `staged`, a roll-out under way is disregarded."""
         installation = self._installation() if staged else ""
-        if self._key is None:
-            return self._ask(reference, installation, timeout)
-        # Read first, or a newer answer to another process would make this one look replayed.
-        highest = self.cache.highest_sequence(self._key.fingerprint, reference)
-        release = self._ask(reference, installation, timeout)
-        with _naming(reference):
-            protocol.check_release(release, self._key.vouches_for(release), highest)
-        self.cache.raise_sequence(self._key.fingerprint, reference, release.sequence)
+        timeout = min(timeout, self._connection.timeout)
+        with self._trust.key(timeout) as key:
+            # Read first, or a newer answer to another process would make this one look replayed.
+            highest = self.cache.highest_sequence(key.fingerprint, reference)
+            answer = self._connection.get_raw(
+                timeout, protocol.look_up_path(reference, installation)
+            )
+            is_signed = True
+            try:
+                with self._connection.explaining(answer):
+                    release = protocol.read_release(reference, installation, *answer)
+                is_signed = key.vouches_for(release)
+                protocol.check_release(release, is_signed, highest)
+            except IntegrityError as error:
+                advice = "" if is_signed else self._trust.advice()
+                raise IntegrityError(f"{reference}: {error}{advice}") from None
+        self.cache.raise_sequence(key.fingerprint, reference, release.sequence)
         return release
 
     def recall(self, kind: NoteKind, reference: Reference) -> Release | None:
-        """What the name meant before. With a key, an answer that was never signed is no use."""
+        """What the name meant before."""
         release = self.cache.recall(kind, reference)
-        if release is None or self._key is None:
-            return release
-        return release if self._key.vouches_for(release) else None
+        return release if release and self._trust.accepts_note(release) else None
 
     def read(self, release: Release) -> bytes:
         """The file's contents, whether or not the cache can keep them."""
@@ -82,12 +88,6 @@ class ModelSource:
             raise InputError(self._unwritable(error)) from error
         self.cache.remember("refs", reference, release)
         return self.cache.path(release)
-
-    def _ask(self, reference: Reference, installation: str, timeout: float) -> Release:
-        path = protocol.look_up_path(reference, installation)
-        answer = self._connection.get_raw(min(timeout, self._connection.timeout), path)
-        with _naming(reference), self._connection.explaining(answer):
-            return protocol.read_release(reference, installation, *answer)
 
     def _fetch(self, release: Release) -> bytes:
         if content := self.cache.read(release):
@@ -116,14 +116,6 @@ class ModelSource:
             f"{self.cache.folder}: the model cache cannot be written: {error.strerror}; "
             "set SCRALIGN_CACHE_DIR to another folder"
         )
-
-
-@contextmanager
-def _naming(reference: Reference) -> Iterator[None]:
-    try:
-        yield
-    except IntegrityError as error:
-        raise IntegrityError(f"{reference}: {error}") from None
 
 
 def not_cached(reference: Reference, error: UnreachableError) -> ServiceError:

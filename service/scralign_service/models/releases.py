@@ -26,6 +26,7 @@ Runtime = Annotated[
 LAST_UNNAMED_RUNTIME = "0.2.0"
 
 _FILE = (Version.model, Version.version, Version.sha256, Version.size_bytes, Version.needed_runtime)
+_FileRow = Row[*tuple[Any, ...]]
 # Built once, and without the reports: every device asks this, again and again.
 _CHANNEL_VERSIONS = (
     select(*_FILE, Channel.sequence, Channel.percent)
@@ -67,12 +68,12 @@ def resolve_channel(
     return ReleaseView.model_validate(meant), target.sequence
 
 
-def _loads(runtime: str, version: Row[Any]) -> bool:
+def _loads(runtime: str, version: _FileRow) -> bool:
     has, needs = ([*map(int, each.split("."))] for each in (runtime, version.needed_runtime))
     return has >= needs
 
 
-def _last_loadable(session: Session, name: str, channel: str, runtime: str) -> Row[Any] | None:
+def _last_loadable(session: Session, name: str, channel: str, runtime: str) -> _FileRow | None:
     """The newest of the channel's earlier main versions, but for those that were rolled back."""
     rows = session.execute(live_versions(name).with_only_columns(*_FILE))
     loadable = {row.version: row for row in rows if _loads(runtime, row)}

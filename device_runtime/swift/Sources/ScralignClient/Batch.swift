@@ -9,7 +9,8 @@ enum Failure: String {
 
 /// The JSON that the runtime writes, or nil if there is neither a frame nor a failure to report.
 func telemetryBatch(
-  of release: Release, model: Model?, failure: Failure?, deviceType: String, installation: String
+  of release: Release, model: Model?, failure: Failure?, options: Client.Options,
+  installation: String
 ) throws -> Data? {
   var copies: [UnsafeMutablePointer<CChar>?] = []
   defer { for copy in copies { free(copy) } }
@@ -22,7 +23,8 @@ func telemetryBatch(
   labels.struct_size = MemoryLayout<scr_batch_labels>.size
   labels.model = cString(release.model)
   labels.version = Int32(release.version)
-  labels.device_type = cString(deviceType)
+  labels.device_type = cString(options.deviceType)
+  labels.device_name = cString(options.deviceName)
   labels.installation = cString(installation)
   labels.os = cString(Device.system)
   labels.thermal_state = cString(Device.thermalState)

@@ -32,11 +32,32 @@ struct Cache {
     file(memory, reference).contents.flatMap { Release(note: $0, of: reference) }
   }
 
+  /// Also under the version's number, unless an app has asked for that in its own right.
   func remember(_ memory: Memory, _ reference: Reference, as release: Release) throws {
-    for name in [try Reference("\(release)"), reference] {
+    let number = try Reference("\(release)")
+    let isPinned = recall(memory, number).map { $0.isSameVersion(as: release) && !$0.isFromChannel }
+    let isNews = recall(memory, reference)?.isSameVersion(as: release) != true
+    for name in isPinned == true ? [reference] : [reference, number] {
       let file = file(memory, name)
-      if file.contents != release.note { try write(release.note, to: file) }
+      if file.contents == release.note {
+        utimes(file.path, nil)  // for `prune`
+      } else {
+        try write(release.note, to: file)
+      }
     }
+    if isNews { try? prune() }
+  }
+
+  /// Services may share a file, so this reads the notes of all.
+  private func prune() throws {
+    let notes = Memory.allCases.flatMap { (folder / $0.rawValue).children }
+    let files = (notes + [folder / "blobs", folder / "partial"]).flatMap(\.children)
+    for file in try staleFiles(among: files) { file.remove() }
+  }
+
+  /// For each token, since a service that is made anew at an address has a new admin token.
+  func keyFile(token: String) -> URL {
+    folder / "keys" / service / Self.shortName(Data(token.utf8))
   }
 
   func sequenceFile(_ reference: Reference, publicKey: Data) -> URL {

@@ -11,14 +11,14 @@ public actor Client {
   private var subscriptions: [Reference: Subscription] = [:]
   private var isClosed = false
 
-  /// With the service's `publicKey`, in base64, forged and replayed answers are refused.
+  /// Forged and replayed answers are refused. A `publicKey`, in base64, overrides the token's.
   public init(url: URL, token: String, publicKey: String? = nil, options: Options = Options())
     throws
   {
     try options.validate()
     let connection = try Connection(url: url, token: token, timeout: options.timeout)
     let cache = Cache(folder: options.cacheDirectory, address: connection.address)
-    let verifier = try publicKey.map { try Verifier(publicKey: $0, cache: cache) }
+    let verifier = try Verifier(publicKey: publicKey, connection: connection, cache: cache)
     registry = Registry(connection: connection, cache: cache, verifier: verifier, options: options)
     reporter =
       options.sendsTelemetry

@@ -9,7 +9,7 @@ import Scralign
 struct Connection {
   /// Without a trailing slash.
   let address: String
-  private let token: String
+  let token: String
   private let timeout: Duration
 
   private static let maxAnswerBytes = 4 << 20

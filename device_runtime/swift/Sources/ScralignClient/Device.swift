@@ -1,3 +1,4 @@
+import CScralign
 import Foundation
 
 /// What telemetry says of this device, and where its files belong.
@@ -77,7 +78,10 @@ enum Device {
       return "\(text(names.sysname)) \(version.majorVersion).\(version.minorVersion)"
     }
 
-    static let thermalState: String? = nil
+    static var thermalState: String? {
+      let text = try? String(contentsOfFile: SCR_THERMAL_FILE, encoding: .utf8)
+      return scr_thermal_state(text ?? "").map { String(cString: $0) }
+    }
 
     static func keepOutOfBackups(_ file: URL) {}
   }

@@ -13,6 +13,13 @@ extension URL {
     }
   }
 
+  var idleSeconds: Double {
+    let date = try? FileManager.default.attributesOfItem(atPath: path)[.modificationDate] as? Date
+    return -(date?.timeIntervalSinceNow ?? 0)
+  }
+
+  var children: [URL] { names.map { self / $0 } }
+
   /// The names in this folder, in order.
   var names: [String] {
     ((try? FileManager.default.contentsOfDirectory(atPath: path)) ?? []).sorted()

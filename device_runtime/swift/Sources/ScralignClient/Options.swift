@@ -7,6 +7,8 @@ extension Client {
     public var cacheDirectory = Device.cacheDirectory
     /// The label under which the dashboard groups this device, such as "iPhone16,1".
     public var deviceType = Device.type
+    /// What people call this one device, such as "Lobby kiosk". The dashboard shows it.
+    public var deviceName: String?
     /// When off, nothing is spooled or posted, and no installation id is made or sent.
     public var sendsTelemetry = true
     public var telemetryInterval = Duration.seconds(60)
@@ -32,11 +34,14 @@ extension Client {
       where duration <= .zero || duration > .seconds(365 * 86400) {
         throw ScralignError(.input, "\(name): must be positive and at most a year, not \(duration)")
       }
-      let label = deviceType.unicodeScalars
-      guard 1...64 ~= label.count, !label.contains(where: CharacterSet.controlCharacters.contains)
-      else {
-        throw ScralignError(
-          .input, "deviceType: \(deviceType.debugDescription) must be 1 to 64 printable characters")
+      for case (let name, let label?) in [("deviceType", deviceType), ("deviceName", deviceName)] {
+        let scalars = label.unicodeScalars
+        guard 1...64 ~= scalars.count,
+          !scalars.contains(where: CharacterSet.controlCharacters.contains)
+        else {
+          throw ScralignError(
+            .input, "\(name): \(label.debugDescription) must be 1 to 64 printable characters")
+        }
       }
       guard cacheDirectory.isFileURL else {
         throw ScralignError(.input, "cacheDirectory: \(cacheDirectory) is not a file's URL")

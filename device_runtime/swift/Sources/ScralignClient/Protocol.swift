@@ -50,6 +50,7 @@ struct Release: CustomStringConvertible {
   var version: Int { Int(fields.version) }
   var sha256: String { text(fields.sha256) }
   var sizeBytes: Int { Int(fields.size_bytes) }
+  var isFromChannel: Bool { fields.channel.0 != 0 }
   var sequence: Int64 { fields.sequence }
   var description: String { "\(model)@\(version)" }
   var filePath: String { String(cString: scr_file_path([fields])) }
@@ -80,7 +81,32 @@ struct Answer {
 
   /// The error, if this is not what was asked for.
   var refusal: ScralignError { ScralignError(scr_read_refusal(status, body, body.count)) }
-  var receipt: scr_batch_step { scr_read_receipt(status, body, body.count) }
+
+  func receipt(of batch: Data) -> (step: scr_batch_step, shorter: Data) {
+    var shorter: UnsafePointer<CChar>!
+    let step = scr_read_receipt(Array(batch), batch.count, status, body, body.count, &shorter)
+    return (step, Data(bytes: shorter, count: strlen(shorter)))
+  }
+
+  /// In base64.
+  func publicKey() throws -> String {
+    var key: UnsafePointer<CChar>!
+    try accept(scr_read_key(status, body, body.count, &key))
+    return String(cString: key)
+  }
+}
+
+/// Those of a cache's files that may go.
+func staleFiles(among files: [URL]) throws -> [URL] {
+  var entries = try files.map { file in
+    let note = file.pathExtension == "json" ? try Array(Data(contentsOf: file)) : []
+    var entry = scr_cache_entry()
+    try check(
+      scr_read_cache_entry(file.lastPathComponent, note, note.count, file.idleSeconds, &entry))
+    return entry
+  }
+  try check(scr_mark_stale_entries(&entries, entries.count))
+  return zip(files, entries).filter { $1.is_stale != 0 }.map(\.0)
 }
 
 extension Model {

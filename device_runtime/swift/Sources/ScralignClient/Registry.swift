@@ -5,25 +5,13 @@ import Scralign
 struct Registry {
   let connection: Connection
   let cache: Cache
-  let verifier: Verifier?
+  let verifier: Verifier
   let options: Client.Options
-
-  func lookUp(_ reference: Reference, installation: String?, timeout: Duration? = nil) async throws
-    -> Release
-  {
-    func ask() async throws -> Release {
-      let path = reference.lookUpPath(installation: installation)
-      let answer = try await connection.get(path, timeout: timeout)
-      return try Release(answer, to: reference, installation: installation)
-    }
-    guard let verifier else { return try await ask() }
-    return try await verifier.verified(reference, ask: ask)
-  }
 
   /// What the reference meant earlier, if the file is undamaged and the answer is still trusted.
   func cached(_ memory: Cache.Memory, _ reference: Reference) -> (release: Release, data: Data)? {
     guard let release = cache.recall(memory, reference),
-      verifier?.trusts(release) ?? true,
+      verifier.trusts(cached: release),
       let data = cache.contents(of: release)
     else { return nil }
     return (release, data)
@@ -48,7 +36,8 @@ struct Registry {
     let fallback = cached(.pulled, reference)?.release
     do {
       let timeout = fallback == nil ? nil : options.startTimeout
-      let release = try await lookUp(reference, installation: installation, timeout: timeout)
+      let release = try await verifier.lookUp(
+        reference, installation: installation, timeout: timeout)
       let data = try await fetch(release)
       // Here the file is the result, so a cache that cannot be written is an error.
       if cache.file(of: release).contents != data {

@@ -79,7 +79,7 @@ actor Reporter {
   private func record(_ release: Release, model: Model? = nil, failure: Failure? = nil) {
     do {
       let batch = try telemetryBatch(
-        of: release, model: model, failure: failure, deviceType: options.deviceType,
+        of: release, model: model, failure: failure, options: options,
         installation: installation)
       if let batch { keep(batch, of: release.model) }
     } catch {
@@ -129,8 +129,10 @@ actor Reporter {
   private func post(_ batch: Data) async throws {
     let now = ["Scralign-Sent-At": "\(Int64(Date().timeIntervalSince1970))"]
     let answer = try await connection.post("/v1/telemetry", json: batch, headers: now)
-    switch answer.receipt {
+    let (step, shorter) = answer.receipt(of: batch)
+    switch step {
     case SCR_BATCH_DONE: break
+    case SCR_BATCH_RETRY: try await post(shorter)
     case SCR_BATCH_DROP:
       options.onWarning("a telemetry batch was refused, and is dropped: \(answer.refusal)")
     default: throw answer.refusal

@@ -1,3 +1,4 @@
+import CScralign
 import Foundation
 import Scralign
 
@@ -80,7 +81,7 @@ actor Subscription {
   }
 
   private func follow(installation: String?) async throws {
-    let release = try await registry.lookUp(reference, installation: installation)
+    let release = try await registry.verifier.lookUp(reference, installation: installation)
     if running?.release.isSameVersion(as: release) == true { return remember(release) }
     if let refusal = refusal(of: release) { throw refusal }
     let data: Data
@@ -102,7 +103,9 @@ actor Subscription {
       let reason = "\(release) was dropped: \(error)"
       let note = registry.cache.droppedFile(of: release)
       registry.keeping { try registry.cache.write(Data(reason.utf8), to: note) }
-      throw await refuse(release, .load, ScralignError(error.code, reason))
+      let status = error.code == .modelTooNew ? SCR_ERROR_MODEL_TOO_NEW : SCR_ERROR_MODEL_CORRUPT
+      let failure = Failure(rawValue: String(cString: scr_load_failure(status))) ?? .load
+      throw await refuse(release, failure, ScralignError(error.code, reason))
     }
     if isInUse, let objection = running?.aligner.model.objection(to: model) {
       let reason = "\(release) is left for a new client: \(objection)"

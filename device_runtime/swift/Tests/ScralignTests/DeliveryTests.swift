@@ -53,6 +53,7 @@ struct DeliveryTests {
     expectError(.input, mentioning: "token") { try client(token: "two\r\nlines") }
     expectError(.input, mentioning: "publicKey") { try client(key: "") }
     expectError(.input, mentioning: "deviceType") { try client { $0.deviceType = "" } }
+    expectError(.input, mentioning: "deviceName") { try client { $0.deviceName = "a\nb" } }
     expectError(.input, mentioning: "updateInterval") { try client { $0.updateInterval = .zero } }
   }
 }

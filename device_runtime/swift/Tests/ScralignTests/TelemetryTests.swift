@@ -41,7 +41,7 @@ struct TelemetryTests {
     _ = try aligner.align(Portrait.frame, box: Portrait.box)
     let release = try DeliveryTests().release
     let batch = try telemetryBatch(
-      of: release, model: aligner.model, failure: nil, deviceType: "test",
+      of: release, model: aligner.model, failure: nil, options: Client.Options(),
       installation: randomIdentifier())
     struct Labels: Decodable { let optimised: Bool }
     let labels = try JSONDecoder().decode(Labels.self, from: #require(batch))

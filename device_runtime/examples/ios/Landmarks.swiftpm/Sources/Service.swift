@@ -7,7 +7,6 @@ import ScralignFaceModel
 /// the bundled model, which is for non-commercial research only, and sends nothing.
 private let address = ""
 private let deviceToken = ""
-private let publicKey = ""
 private let reference = "face@stable"
 
 @MainActor
@@ -17,7 +16,7 @@ final class Service {
   func aligner() async throws -> Aligner {
     guard !address.isEmpty else { return try .bundledFaceModel() }
     guard let url = URL(string: address) else { throw URLError(.badURL) }
-    let client = try self.client ?? Client(url: url, token: deviceToken, publicKey: publicKey)
+    let client = try self.client ?? Client(url: url, token: deviceToken)
     self.client = client
     return try await client.aligner(reference)
   }
