@@ -1,16 +1,21 @@
 """Queries about single devices."""
 
-from collections.abc import Sequence
-from typing import Any, get_args
+import math
+from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, case, func, or_, select
+from sqlalchemy import ColumnElement, Row, case, false, select, true
 from sqlalchemy.orm import Session
 
 from scralign_service.errors import MissingError
 from scralign_service.telemetry.device_state import period_figures
-from scralign_service.telemetry.queries import Report
+from scralign_service.telemetry.queries import (
+    FRAME_SECONDS,
+    NO_FACE_FRAMES,
+    SEES_NO_FACES,
+    Peers,
+    Report,
+)
 from scralign_service.telemetry.schemas import (
-    Concern,
     DeviceHistory,
     DeviceList,
     DeviceView,
@@ -20,33 +25,29 @@ from scralign_service.telemetry.schemas import (
 from scralign_service.telemetry.tables import Device, UsagePeriod
 from scralign_service.telemetry.tally import Tally, figures
 
-NO_FACE_FRAMES = 5000
 SLOW = 0.5  # of its peers' speed
 MIN_PEERS = 2  # of two devices that differ, neither stands out
 HOT = ("serious", "critical")
 
-# A device that sees no face does other work, so its speed is compared with nobody's.
-_SEES_NO_FACES = Device.frames_since_face >= NO_FACE_FRAMES
-_FRAME_SECONDS = case((~_SEES_NO_FACES, 1 / Device.period_fps))
-
 
 def slowest_devices(report: Report, limit: int) -> DeviceList:
-    slowest = _ranking(report)[0].order_by(Device.period_fps.nulls_last(), Device.installation)
-    return DeviceList(
-        active=report.devices(lambda _: None).total(), devices=_views(report, slowest.limit(limit))
-    )
+    return _list(report, limit, true(), Device.period_fps.nulls_last())
 
 
 def outliers(report: Report, limit: int) -> DeviceList:
     """Those with a concern: the longest without a face first, and then the slowest."""
-    ranking, concerns, speed = _ranking(report)
-    ranking = ranking.where(or_(*concerns.values())).order_by(
-        case((_SEES_NO_FACES, Device.frames_since_face), else_=0).desc(),
-        speed.nulls_last(),
-        Device.installation,
-    )
-    return DeviceList(
-        active=report.devices(lambda _: None).total(), devices=_views(report, ranking.limit(limit))
+    slow_from = {
+        series_id: _slow_from(each)
+        for series_id, each in report.peers.items()
+        if each.slowest_seconds and each.slowest_seconds >= _slow_from(each)
+    }
+    slow = case(slow_from, value=Device.series_id) <= FRAME_SECONDS if slow_from else false()
+    return _list(
+        report,
+        limit,
+        SEES_NO_FACES | Device.thermal_state.in_(HOT) | slow,
+        case((SEES_NO_FACES, Device.frames_since_face), else_=0).desc(),
+        Device.period_fps.nulls_last(),
     )
 
 
@@ -63,62 +64,50 @@ def device_history(session: Session, model: str, installation: str) -> DeviceHis
         periods.append(
             UsagePeriodView(time=device.period_start, version=device.notes["version"], **latest)
         )
-    ranking = _ranking(report)[0].where(Device.installation == installation)
-    rank = report.connection.execute(ranking).first()
-    return DeviceHistory(**_fields(report, device, rank), spells=periods)
+    return DeviceHistory(**_fields(report, device), spells=periods)
 
 
-def _ranking(
-    report: Report,
-) -> tuple[Select[Any], dict[Concern, ColumnElement[bool]], ColumnElement[Any]]:
-    """The active devices, each beside its peers: the others with its version and labels."""
-    series = (
-        select(
-            Device.series_id,
-            (func.count(_FRAME_SECONDS) - 1).label("peers"),
-            func.sum(_FRAME_SECONDS).label("seconds"),
-        )
-        .where(report.device_is_active)
-        .group_by(Device.series_id)
-        .subquery()
+def _list(report: Report, limit: int, condition: ColumnElement[bool], *order: Any) -> DeviceList:
+    first = (
+        select(Device.installation, Device.model)
+        .where(report.device_is_active, condition)
+        .order_by(*order, Device.installation)
+        .limit(limit)
     )
-    peers_seconds = (series.c.seconds - _FRAME_SECONDS) / func.nullif(series.c.peers, 0)
-    speed = peers_seconds / _FRAME_SECONDS
-    concerns: dict[Concern, ColumnElement[bool]] = {
-        "no_faces": _SEES_NO_FACES,
-        "slow": (series.c.peers >= MIN_PEERS) & (speed <= SLOW),
-        "hot": Device.thermal_state.in_(HOT),
-    }
-    query = select(
-        Device.installation,
-        Device.model,
-        speed.label("relative_speed"),
-        *(condition.label(name) for name, condition in concerns.items()),
-    )
-    joined = query.join(series, series.c.series_id == Device.series_id)
-    return joined.where(report.device_is_active), concerns, speed
-
-
-def _views(report: Report, ranking: Select[Any]) -> list[DeviceView]:
-    ranks: Sequence[Row[Any]] = report.connection.execute(ranking).all()
+    keys = report.connection.execute(first).all()
     # Sorting whole rows, histograms and all, would take several times as long.
-    whole = select(Device).where(Device.installation.in_([rank.installation for rank in ranks]))
+    whole = select(Device).where(Device.installation.in_([key.installation for key in keys]))
     rows = {(row.installation, row.model): row for row in report.connection.execute(whole)}
-    return [
-        DeviceView(**_fields(report, device, rank))
-        for rank in ranks
-        if (device := rows.get((rank.installation, rank.model)))
-        and device.series_id in report.series
-    ]
+    devices = [rows[key] for key in map(tuple, keys) if key in rows]
+    return DeviceList(
+        active=report.devices(lambda _: None).total(),
+        devices=[
+            DeviceView(**_fields(report, device))
+            for device in devices
+            if device.series_id in report.series
+        ],
+    )
 
 
-def _fields(report: Report, device: Row[Any], rank: Row[Any] | None) -> dict[str, Any]:
-    ranked = rank._asdict() if rank else {}
+def _slow_from(peers: Peers) -> float:
+    """The time for a frame at which one of them has `SLOW` times the speed of the others."""
+    others = peers.timed - 1
+    return peers.seconds / (1 + SLOW * others) if others >= MIN_PEERS else math.inf
+
+
+def _fields(report: Report, device: Row[Any]) -> dict[str, Any]:
+    peers, no_faces = report.peers.get(device.series_id), device.frames_since_face >= NO_FACE_FRAMES
+    speed, slow = None, False
+    if peers and peers.timed > 1 and device.period_fps and not no_faces:
+        seconds = 1 / device.period_fps
+        speed = (peers.seconds - seconds) / (peers.timed - 1) / seconds
+        slow = seconds >= _slow_from(peers)
+    concerns = {"no_faces": no_faces, "slow": slow, "hot": device.thermal_state in HOT}
     return {
         **device._asdict(),
         **report.series[device.series_id]._asdict(),
         "last_failure": device.notes["failure"],
         "latest": figures(Tally.sum([device.period_tally])) if device.period_tally else None,
-        "relative_speed": ranked.get("relative_speed"),
-        "concerns": [name for name in get_args(Concern) if ranked.get(name)],
+        "relative_speed": speed,
+        "concerns": [name for name, holds in concerns.items() if holds],
     }

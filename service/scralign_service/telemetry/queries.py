@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Select, func, select, union_all
+from sqlalchemy import Select, case, func, select, union_all
 from sqlalchemy.orm import Session
 
 from scralign_service.models.tables import Version
@@ -28,6 +28,10 @@ from scralign_service.telemetry.tally import ALIGNMENT, DETECTION, FAILURES, Cou
 from scralign_service.telemetry.windows import ALL_TIME, ONE_DEVICE, WINDOWS, unix_now
 
 MAX_LINES = 8
+NO_FACE_FRAMES = 5000
+SEES_NO_FACES = Device.frames_since_face >= NO_FACE_FRAMES
+# A device that sees no face does other work, so its speed is compared with nobody's.
+FRAME_SECONDS = case((~SEES_NO_FACES, 1 / Device.period_fps))
 
 K = TypeVar("K", bound=Hashable)
 
@@ -55,6 +59,15 @@ class LineKey(NamedTuple):
     version: int | None
     simulated: bool
     optimised: bool
+
+
+class Peers(NamedTuple):
+    """The active devices of one series."""
+
+    devices: int
+    timed: int  # those with a `FRAME_SECONDS`, of which the rest are the sum and the largest
+    seconds: float
+    slowest_seconds: float | None
 
 
 def group_key(series: SeriesLabels) -> GroupKey:
@@ -131,15 +144,16 @@ class Report:
         return ((each, Tally.sum(packed)) for each, packed in parts.items())
 
     @cached_property
-    def _devices(self) -> dict[SeriesLabels, int]:
-        query = select(Device.series_id, func.count()).where(self.device_is_active)
+    def peers(self) -> dict[int, Peers]:
+        timed = func.count(FRAME_SECONDS), func.sum(FRAME_SECONDS), func.max(FRAME_SECONDS)
+        query = select(Device.series_id, func.count(), *timed).where(self.device_is_active)
         rows = self.connection.execute(query.group_by(Device.series_id))
-        return {self.series[id]: count for id, count in rows if id in self.series}
+        return {id: Peers(*rest) for id, *rest in rows if id in self.series}
 
     def devices(self, key: Callable[[SeriesLabels], K]) -> Counter[K]:
         counts: Counter[K] = Counter()
-        for series, count in self._devices.items():
-            counts[key(series)] += count
+        for series_id, peers in self.peers.items():
+            counts[key(self.series[series_id])] += peers.devices
         return counts
 
     @cached_property
