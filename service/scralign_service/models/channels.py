@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
+from scralign._protocol import LATEST_CHANNEL
 from scralign_service.errors import ConflictError, MissingError
 from scralign_service.models.objections import refuse_if_objected
 from scralign_service.models.tables import Action, Channel, ChannelEvent, Model, Version
@@ -19,7 +20,6 @@ from scralign_service.models.versions import (
 )
 from scralign_service.store.database import lock, now
 
-LATEST_CHANNEL = "latest"
 # For this long after a halt, whoever rolls back is taken to mean the halted version.
 HALT_NOTICE = timedelta(hours=1)
 
