@@ -112,8 +112,9 @@ SCR_API scr_verdict scr_read_note(const scr_reference* reference, const void* no
 /* The `failure` to report of a version that did not load, or NULL if the fault is not its own. */
 SCR_API const char* scr_load_failure(scr_status status);
 
-/* Why a program that relies on `running` cannot go on with `next`, or NULL if it can. */
-SCR_API const char* scr_swap_objection(const scr_model* running, const scr_model* next);
+/* Why a program cannot go on with `next`, or NULL if it can. `first` is the model that it began
+ * with: it cannot rely on what an update added, so a rollback may take that away again. */
+SCR_API const char* scr_swap_objection(const scr_model* first, const scr_model* next);
 
 /* The cache ---------------------------------------------------------------------------------- */
 

@@ -118,7 +118,6 @@ void bind_releases(nb::module_& client) {
 
 void bind_client(nb::module_& module) {
   nb::module_ client = module.def_submodule("client");
-  client.attr("MAX_MODEL_BYTES") = SCR_MAX_MODEL_BYTES;
   client.attr("MAX_SPOOLED_BATCHES") = SCR_MAX_SPOOLED_BATCHES;
   client.attr("THERMAL_FILE") = SCR_THERMAL_FILE;
   bind_releases(client);
@@ -127,8 +126,8 @@ void bind_client(nb::module_& module) {
   });
   client.def("back_off", scr_back_off);
   client.def("jittered", scr_jittered);
-  client.def("swap_objection", [](const Aligner& running, const Aligner& next) {
-    const char* const objection = scr_swap_objection(running.model(), next.model());
+  client.def("swap_objection", [](const Aligner& first, const Aligner& next) {
+    const char* const objection = scr_swap_objection(first.model(), next.model());
     return objection ? objection : "";
   });
   client.def("load_failure", [](const nb::bytes& content) {

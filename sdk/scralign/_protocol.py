@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from scralign import _runtime
+
 if TYPE_CHECKING:
     from scralign import _runtime_client as protocol
 else:
@@ -20,7 +22,7 @@ TOKEN_PATTERN = r"[!-~]+"
 STABLE_CHANNEL = "stable"
 LATEST_CHANNEL = "latest"
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
-MAX_MODEL_BYTES = protocol.MAX_MODEL_BYTES
+MAX_MODEL_BYTES = _runtime.MAX_MODEL_BYTES
 MAX_LABEL_LENGTH = 64
 INSTALLATION_PATTERN = r"[0-9a-f]{32}"
 # The device's clock, in Unix seconds, as it posts a batch. With it a wrong clock cancels out.

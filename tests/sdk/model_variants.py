@@ -21,8 +21,8 @@ def good(label=1):
 def miscalculating():
     """Whole by its checksum, but no longer giving its known answer."""
     model = bytearray(good())
-    start, size = next((start, size) for tag, start, size in _table(model) if tag == b"STAG")
-    model[start + size - 64 : start + size] = struct.pack("<16f", *[9.0] * 16)  # the last biases
+    start = next(start for tag, start, _ in _table(model) if tag == b"KNOW")
+    model[start : start + 4] = struct.pack("<f", 999)
     model[12:16] = struct.pack("<I", zlib.crc32(model[16:]))
     return bytes(model)
 
@@ -44,13 +44,6 @@ def without_detector():
     return _assemble([section for section in _sections() if section[0] != b"DETC"], "blind")
 
 
-@cache
-def with_69_points():
-    (tag, cascade), *others = _sections()
-    longer = cascade[:4] + struct.pack("<i", 69) + cascade[8:] + bytes(8)
-    return _assemble([(tag, longer), *others], "longer")
-
-
 def _table(model):
     [count] = struct.unpack_from("<i", model, 16)
     return struct.iter_unpack("<4s2i", model[20 : 20 + 12 * count])
@@ -63,6 +56,7 @@ def _sections():
 
 
 def _assemble(sections, label):
-    known = _runtime.answer_to_pattern(container(sections))
+    [version] = struct.unpack_from("<I", BUNDLED_MODEL.read_bytes(), 4)
+    known = _runtime.answer_to_pattern(container(sections, version))
     metadata = json.dumps(scralign.Aligner().metadata | {"label": label}).encode()
-    return container([*sections, (b"KNOW", known), (b"META", metadata)])
+    return container([*sections, (b"KNOW", known), (b"META", metadata)], version)

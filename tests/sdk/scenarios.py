@@ -18,6 +18,7 @@ from scralign_service.auth.tables import Scope
 from scralign_service.models.releases import percentile
 from scralign_service.models.schemas import ReleaseView
 from scralign_service.models.signing import Signer
+from tests.runtime.tiny_models import tiny_model
 from tests.sdk import model_variants as variants
 from tests.sdk.devices import failures, frames, require_runtime
 from tests.sdk.relay import (
@@ -37,11 +38,12 @@ VERSIONS = (
     lambda: variants.good(2),
     variants.miscalculating,
     lambda: b"not a model",
-    variants.with_69_points,
+    tiny_model,
     variants.without_detector,
     variants.too_new,
+    lambda: tiny_model(version=2),
 )
-MISCALCULATING, JUNK, LONGER, BLIND, TOO_NEW = 3, 4, 5, 6, 7
+MISCALCULATING, JUNK, TINY, BLIND, TOO_NEW, TINY_WITH_OUTPUTS = range(3, 9)
 OTHER_KEY = "A6EHv/POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg="
 ALL, KEY = "", "/signing-key"
 
@@ -229,10 +231,10 @@ SCENARIOS = {
     ],
     "the cache keeps the running version and the two before it": [
         ("starts", 1),
-        *for_each(range(8, 12), lambda new: [("publish",), ("promote", new), ("updates", new)]),
+        *for_each(range(9, 13), lambda new: [("publish",), ("promote", new), ("updates", new)]),
         ("has_files", 3),
         ("network", FILE, down),
-        *for_each((10, 9), lambda earlier: [("roll_back",), ("starts", earlier)]),
+        *for_each((11, 10), lambda earlier: [("roll_back",), ("starts", earlier)]),
     ],
     "a replay is refused after a restart, but a rollback is not": [
         ("replay", "channels/stable", None, 1),
@@ -272,9 +274,24 @@ SCENARIOS = {
     ],
     "a version that would break the program waits for its next start": [
         ("starts", 1),
-        *for_each((BLIND, LONGER, LONGER), lambda other: [("promote", other), ("updates", 1)]),
-        ("has_reported", {(BLIND, "incompatible"): 1, (LONGER, "incompatible"): 1}),
-        ("starts", LONGER),
+        *for_each((BLIND, TINY, TINY), lambda other: [("promote", other), ("updates", 1)]),
+        ("has_reported", {(BLIND, "incompatible"): 1, (TINY, "incompatible"): 1}),
+        ("starts", TINY),
+    ],
+    "a rollback may take away the outputs that an update added": [
+        ("promote", TINY),
+        ("starts", TINY),
+        ("promote", TINY_WITH_OUTPUTS),
+        ("updates", TINY_WITH_OUTPUTS),
+        ("roll_back",),
+        ("updates", TINY),
+    ],
+    "the outputs that a program began with stay": [
+        ("promote", TINY_WITH_OUTPUTS),
+        ("starts", TINY_WITH_OUTPUTS),
+        ("promote", TINY),
+        ("updates", TINY_WITH_OUTPUTS),
+        ("has_reported", {(TINY, "incompatible"): 1}),
     ],
     "only the service's answer ends a batch": [
         ("starts", 1),

@@ -6,6 +6,7 @@ import pytest
 
 import scralign
 from scralign._device.periodic import PeriodicTask
+from tests.runtime.tiny_models import tiny_model
 from tests.sdk import model_variants
 from tests.sdk.devices import frames, run_frames
 from tests.sdk.relay import FILE, LOOK_UP
@@ -72,7 +73,7 @@ def test_a_new_runtime_tries_a_dropped_model_again(server, relay, monkeypatch):
 
 
 def test_asking_again_gives_a_version_that_was_not_swapped_in(server, relay, admin):
-    model = server.publish(model_variants.good(), model_variants.with_69_points())
+    model = server.publish(model_variants.good(), tiny_model())
     with relay.client() as client:
         aligner = client.aligner(model)
         admin.promote(model, 2)

@@ -135,6 +135,7 @@ int main(int count, char** arguments) {
   sigaction(SIGPIPE, &stopping, NULL);
   const size_t left_over = track(input, image, fps, &watched, spool);
   close_model(&watched, spool);
+  scr_model_free(watched.first);
   if (left_over || (ferror(input) && !is_stopping))
     die(source ? source : "the input", "it ends inside a frame: check the size and the format");
   return 0;

@@ -2,9 +2,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "client/compatibility.h"
 #include "client/pruning.h"
 #include "client/releases.h"
-#include "client/text.h"
 #include "structs.h"
 
 using namespace scr;
@@ -122,16 +122,9 @@ const char* scr_load_failure(scr_status status) {
   return status == SCR_ERROR_MODEL_CORRUPT ? "load" : nullptr;
 }
 
-const char* scr_swap_objection(const scr_model* running, const scr_model* next) {
-  const int32_t points = scr_model_point_count(running), next_points = scr_model_point_count(next);
-  if (points != next_points) {
-    return returned([&] {
-      return formatted("it has %d points, and the running model %d", next_points, points);
-    });
-  }
-  if (scr_model_has_detector(running) && !scr_model_has_detector(next))
-    return "it has no detector, and the running model has one";
-  return nullptr;
+const char* scr_swap_objection(const scr_model* first, const scr_model* next) {
+  if (guarded([&] { last_text = swap_objection(first, next); })) return last_error.message;
+  return last_text.empty() ? nullptr : last_text.c_str();
 }
 
 scr_status scr_read_cache_entry(const char* name, const void* note, size_t size,

@@ -26,6 +26,7 @@ class ServedAligner(Aligner):
     """An aligner from `Client.aligner`. Its model may change between two calls."""
 
     def __init__(self, loaded: _Loaded) -> None:
+        self._first = loaded.aligner._native
         self._run_on(loaded)
 
     @property
@@ -146,7 +147,7 @@ class Follower:
     def _swap_in(self, loaded: _Loaded) -> None:
         name = loaded.release.reference
         for aligner in self._aligners:
-            if objection := protocol.swap_objection(aligner._native, loaded.aligner._native):
+            if objection := protocol.swap_objection(aligner._first, loaded.aligner._native):
                 self._report(
                     loaded.release, "incompatible", f"{name} was not swapped in: {objection}"
                 )

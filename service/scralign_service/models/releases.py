@@ -58,10 +58,9 @@ def resolve_channel(
     if installation or caller.scope == Scope.DEVICE:
         runtime = runtime or LAST_UNNAMED_RUNTIME
     if runtime and not _loads(runtime, meant):
-        older = (
-            target if _loads(runtime, target) else _last_loadable(session, name, channel, runtime)
-        )
-        if older:
+        if _loads(runtime, target):
+            meant = target
+        elif older := _last_loadable(session, name, channel, runtime):
             # The runtime is not signed. With a lower sequence, this answer cannot be used to take
             # a device that has the newer version back.
             return ReleaseView.model_validate(older), target.sequence - 1

@@ -9,8 +9,9 @@ actor Subscription {
   private let reporter: Reporter?
   private let updates = SharedRun()
   private var running: (aligner: Aligner, release: Release)?
-  /// Once the app has the aligner, it relies on the model's points and detector.
-  private var isInUse = false
+  /// The model that the app was given, on whose points and outputs it relies.
+  private var first: Model?
+  private var isInUse: Bool { first != nil }
   private var polling: Task<Void, any Error>?
   private var isClosed = false
   /// The versions that are not tried again in this run, and why.
@@ -37,7 +38,7 @@ actor Subscription {
     if isToBePolled, let interval = registry.options.updateInterval {
       polling = repeating(every: interval) { try await self.poll() }
     }
-    isInUse = true
+    first = first ?? running.aligner.model
     return running.aligner
   }
 
@@ -107,7 +108,7 @@ actor Subscription {
       let failure = Failure(rawValue: String(cString: scr_load_failure(status))) ?? .load
       throw await refuse(release, failure, ScralignError(error.code, reason))
     }
-    if isInUse, let objection = running?.aligner.model.objection(to: model) {
+    if let objection = first?.objection(to: model) {
       let reason = "\(release) is left for a new client: \(objection)"
       throw await refuse(release, .incompatible, ScralignError(.model, reason))
     }
