@@ -1,12 +1,11 @@
 """Unpacks a zip file that nobody has vouched for."""
 
-import hashlib
 import os
+import shutil
 import stat
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import IO, cast
@@ -21,7 +20,6 @@ MAX_PATH_BYTES = 512
 MAX_EXPANSION = 100
 MAX_EXPANSION_APPLIES_FROM_BYTES = 64 * 2**20
 
-_CHUNK_BYTES = 2**20
 _TAIL_BYTES = 2**17  # more than zipfile reads in its search for the directory
 _ENTRY_SIGNATURE, _MAX_ENTRY_BYTES = b"PK\x01\x02", 2 * MAX_PATH_BYTES
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
@@ -32,14 +30,7 @@ class ArchiveTooLargeError(DataError):
     """The archive is past a limit on its size or its number of entries."""
 
 
-@dataclass(frozen=True)
-class Unpacked:
-    # Of the files' paths and bytes, so that it ignores their order, dates and compression.
-    sha256: str
-    size_bytes: int
-
-
-def unpack(file: IO[bytes], folder: Path, *, max_bytes: int, max_entries: int) -> Unpacked:
+def unpack(file: IO[bytes], folder: Path, *, max_bytes: int, max_entries: int) -> None:
     """Write the archive's files into `folder`, without any folders that wrap them all."""
     packed_bytes = file.seek(0, os.SEEK_END)
     try:
@@ -48,15 +39,10 @@ def unpack(file: IO[bytes], folder: Path, *, max_bytes: int, max_entries: int) -
         raise DataError(f"file: is not a zip archive, or is cut short ({error})") from error
     with archive:
         entries = _checked_entries(archive, max_entries)
-        size_bytes = sum(entry.file_size for entry in entries.values())
-        _check_size(size_bytes, packed_bytes, max_bytes)
+        _check_size(sum(entry.file_size for entry in entries.values()), packed_bytes, max_bytes)
         wrapper = os.path.commonpath([path.parent for path in entries])
-        listing = hashlib.sha256()
         for path, entry in sorted(entries.items()):
-            inner_path = path.relative_to(wrapper)
-            file_sha256 = _extract(archive, entry, folder / _as_named(inner_path, entry))
-            listing.update(f"{file_sha256}  {inner_path}\n".encode())
-    return Unpacked(listing.hexdigest(), size_bytes)
+            _extract(archive, entry, folder / _as_named(path.relative_to(wrapper), entry))
 
 
 def _open(file: IO[bytes], max_entries: int) -> zipfile.ZipFile:
@@ -139,16 +125,12 @@ def _as_named(path: PurePosixPath, entry: zipfile.ZipInfo) -> str:
     return str(path)
 
 
-def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path) -> str:
-    digest = hashlib.sha256()
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with archive.open(entry) as source, target.open("xb") as copy:
-            while chunk := source.read(_CHUNK_BYTES):
-                digest.update(chunk)
-                copy.write(chunk)
+            shutil.copyfileobj(source, copy)
     except (FileExistsError, NotADirectoryError) as error:
         raise DataError(f"{entry.filename!r}: clashes with another entry's path") from error
     except _ZIP_ERRORS as error:
         raise DataError(f"{entry.filename!r}: is damaged ({error})") from error
-    return digest.hexdigest()
