@@ -34,7 +34,7 @@ def listed(points: list[int]) -> str:
 
 
 def noun_of(metadata: Mapping[str, Any]) -> str:
-    """What a model's scheme calls the thing that it aligns."""
+    """What a model's scheme calls the thing that it aligns. Models of 0.2.0 do not say."""
     scheme = metadata.get("scheme") or {}
     return printable(
         str(scheme.get("noun") or ("face" if scheme.get("name") == "ibug-68" else "shape"))

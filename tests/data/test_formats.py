@@ -163,6 +163,8 @@ def test_formats_with_a_mark_of_their_own_have_no_other(make_folder, file, point
         ("t.xml", "<annotation><object/></annotation>", "its root is <annotation>"),
         ("t.json", '{"regions": []}', "is not COCO keypoints, labelme or Label Studio JSON"),
         ("t.txt", "0 0.5 0.5 0.2 0.2\n", "YOLO's boxes but no keypoints"),
+        ("t.csv", "label,x,y\ncat,1,2", "no Label names an image"),
+        ("t.csv", "coords,x,y,x,y,x,y\na.jpg,1,2,30,4,5,60", "is DeepLabCut's"),
         ("t.xlsx", "PK", "save it as CSV"),
         ("t.slp", "HDF", "SLEAP"),
     ],
@@ -170,7 +172,7 @@ def test_formats_with_a_mark_of_their_own_have_no_other(make_folder, file, point
 def test_a_file_in_no_known_format_is_named_with_the_cause(make_folder, name, text, cause):
     root = make_folder({"a.jpg": None, name: text})
     for path in (root, root / name):
-        with pytest.raises(DataError, match=f"{name}: .*{cause}"):
+        with pytest.raises(DataError, match=f"{name}.*{cause}"):
             read_dataset(path)
 
 

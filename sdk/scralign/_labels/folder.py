@@ -58,7 +58,7 @@ class Folder:
 
     def entries(self, directory: Path, *names: str) -> list[Path]:
         """The directory's files that have one of these names, in any letter case."""
-        return [file for name in names for file in self._by_path.get(_key(directory / name), [])]
+        return [file for name in names for file in self._by_path.get(_key(directory / name), ())]
 
     def licences(self) -> list[Path]:
         return self.entries(self.root, *_LICENCE_FILES)
@@ -97,7 +97,7 @@ class Folder:
         if _ABSOLUTE.match(written.replace("\\", "/")):
             return None
         parts = path_parts(written)
-        matches = self._by_path.get(_key(directory.joinpath(*parts)), [])
+        matches = list(self._by_path.get(_key(directory.joinpath(*parts)), ()))
         if len(matches) > 1:
             matches = [match for match in matches if list(match.parts[-len(parts) :]) == parts]
         return matches[0] if len(matches) == 1 else None
@@ -116,10 +116,11 @@ class Folder:
         return files
 
     @cached_property
-    def _by_path(self) -> dict[str, list[Path]]:
-        by_path = defaultdict(list)
+    def _by_path(self) -> dict[str, tuple[Path, ...]]:
+        by_path: dict[str, tuple[Path, ...]] = {}
         for file in self.files:
-            by_path[_key(file)].append(file)
+            key = _key(file)
+            by_path[key] = (*by_path.get(key, ()), file)
         return by_path
 
 

@@ -37,13 +37,12 @@ class _Locator:
         self._folder, self._videos = folder, cache(folder.videos_named)
         self._claim_of: dict[Annotation, _Claim] = {}
         self._claims: defaultdict[Path, set[_Claim]] = defaultdict(set)
-        self._exact: set[Path] = set()
+        self._exact: dict[Path, Path] = {}
         self._working_folders: set[tuple[Path, str]] = set()
 
     def try_exactly(self, face: Annotation) -> None:
         if image := self._of_pts(face) if face.format == "pts" else self._at_path(face):
-            face.image = image
-            self._exact.add(image)
+            face.image = self._exact.setdefault(image, image)
             self._folder.used.add(image)
             self._working_folders.add(_written_folder(face))
 

@@ -6,25 +6,19 @@ from pathlib import Path
 
 from scralign._labels.annotation import Annotation
 from scralign._labels.coordinates import is_number, to_points
+from scralign._labels.formats.columns import is_header as is_wide_header
 from scralign._labels.limits import MAX_POINTS
 from scralign._labels.problems import FaultError
 from scralign._labels.source import Source
 from scralign._labels.tables import Row, check_width, decimal_mark, find_table, parse_cells
 from scralign._media.folders import is_image
 
-_COLUMNS = {"", "label", "area", "mean", "min", "max", "slice", "counter", "count"}
-
 
 def _is_header(cells: list[str]) -> bool:
+    """One X and one Y, and a Label or else the unnamed column that counts the rows."""
     names = [cell.lower() for cell in cells]
-    has_one_point = names.count("x") == names.count("y") == 1
-    has_others = any(name not in ("x", "y") and name.endswith(("_x", ".x")) for name in names)
-    return (
-        has_one_point
-        and names[0] in _COLUMNS | {"x"}
-        and not has_others
-        and not ({"x0", "x1", "x.1"} & set(names))
-    )
+    has_one_point = names.count("x") == names.count("y") == 1 and not is_wide_header(cells)
+    return has_one_point and ("label" in names or names[0] in ("", "x"))
 
 
 def recognises(source: Source) -> bool:
@@ -46,9 +40,11 @@ def read(source: Source) -> Iterator[Annotation]:
         source.pass_over("holds ImageJ's measurements of areas, not of points, so it is not read")
         return
     namesakes = source.folder.images.inside(source.file.parent, source.file.stem)
-    if "label" not in column and not namesakes:
-        advice = "tick Display label in ImageJ's Set Measurements, or name the file after its image"
-        source.pass_over(f"has X and Y but no Label, so it is not read; {advice}")
+    labels = {_image(cell(row, "label")) for row in first_rows} - {""}
+    named = [each for each in labels if is_image(Path(each)) or source.folder.images.anywhere(each)]
+    if not (named if labels else namesakes):
+        advice = "tick Display label in ImageJ's Set Measurements"
+        source.pass_over(f"is not read, since no Label names an image; {advice}")
         return
     # ImageJ writes three decimals, and no thousands separator.
     has_commas = any("," in cell(row, axis) for row in first_rows for axis in "xy")

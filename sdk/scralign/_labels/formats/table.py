@@ -62,6 +62,9 @@ def read(source: Source) -> Iterator[Annotation]:
         _report_other_file(source)
         return
     (place, header), rows = table
+    if "coords" in map(str.lower, header):
+        message = "is DeepLabCut's, but its first column does not start scorer, bodyparts, coords"
+        raise FaultError(place, message)
     columns = parse_header(header, place)
     if not (first_rows := list(islice(rows, 100))):
         raise FaultError(source.place, "has a header, but no rows")

@@ -76,6 +76,9 @@ def drop_stray_boxes(folder: Folder, faces: list[Annotation]) -> None:
 
 def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation]:
     """Returns the faces, but for those under a table that cannot be read at all."""
+    tables = folder.box_tables(file for face in faces for file in (face.image, face.file))
+    if not tables:
+        return faces
     by_file: defaultdict[Path, list[Annotation]] = defaultdict(list)
     for face in faces:
         by_file[face.image].append(face)
@@ -83,7 +86,7 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
 
     rows: dict[Annotation, Place] = {}
     covering: dict[Path, Path] = {}  # a folder, and the table that should list all of its faces
-    for table in folder.box_tables(by_file):
+    for table in tables:
         covering[table.parent] = table
         with folder.findings.catching(faces=0):
             for row in _parse_box_table(Source(folder, table)):

@@ -32,11 +32,11 @@ def photo_keys(folder: Folder, faces: list[Annotation]) -> list[str]:
     first_copy: dict[object, str] = {}
     for face in faces:
         name = names[face.image]
-        groups.join(name, origins[name])
+        groups.join(name, origins.get(name, name))
         groups.join(name, first_copy.setdefault(face.picture.identity, name))
         if face.group:
             groups.join(name, f"{face.place.file}: {printable(face.group)}")
-        if face.image.parts[-3:-2] == (VIDEOS_FOLDER,):
+        if face.image.parent.parent.name == VIDEOS_FOLDER:
             groups.join(name, folder.name(face.image.parent))
         if face.format == "pts" and face.file.parent.name.lower() == "annot":
             groups.join(name, face.place.file.rpartition("/")[0])  # 300-VW's frames, extracted
@@ -62,7 +62,7 @@ def _steady_runs(faces: list[Annotation], names: dict[Path, str]) -> Iterator[li
 
 
 def _origins(names: set[str]) -> dict[str, str]:
-    """What each image was made from, judged by its name."""
+    """What images were made from, where their names say so."""
     origins, of_photo = {}, {}
     for name in names:
         directory, slash, stem = name.rpartition("/")
@@ -70,9 +70,11 @@ def _origins(names: set[str]) -> dict[str, str]:
             directory, slash, stem = "", "", copy[1]  # its copies may be in train/ and in valid/
         stem = stem.removesuffix("_mirror")  # as in dlib's copy of 300-W
         frame = _FRAME.fullmatch(stem)
-        origins[name] = directory + slash + (frame[1] if frame else stem)
+        origin = directory + slash + (frame[1] if frame else stem)
         if face := _FACE_OF_PHOTO.fullmatch(stem):
-            of_photo[origins[name]] = directory + slash + face[1]
+            of_photo[origin] = directory + slash + face[1]
+        if face or origin != name:
+            origins[name] = origin
     sizes = Counter(of_photo.values())
     photos = {cut: key for cut, key in of_photo.items() if sizes[key] <= _MAX_FACES_OF_PHOTO}
     return {name: photos.get(origin, origin) for name, origin in origins.items()}
@@ -92,4 +94,5 @@ class _Groups:
 
     def join(self, first: str, second: str) -> None:
         least, other = sorted((self.find(first), self.find(second)))
-        self._parents[other] = least
+        if other != least:
+            self._parents[other] = least

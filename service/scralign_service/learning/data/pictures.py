@@ -53,6 +53,7 @@ class _Survey:
     ) -> None:
         self._folder, self._frames_wanted = folder, frames_wanted
         self.headers: dict[Path, Header] = {}
+        self._shared: dict[Header, Header] = {}  # a large data set has few sizes
         self.fingerprints: dict[Path, bytes] = {}
         self.frame_counts: dict[Path, int] = {}
         self.faults: dict[Path, str] = {}
@@ -76,7 +77,8 @@ class _Survey:
     def _read_header(self, file: Path) -> None:
         if not file.is_file():
             raise InputError("is a broken link, or is not a regular file")
-        self.headers[file] = (read_video_header if self._frames_wanted[file] else read_header)(file)
+        header = (read_video_header if self._frames_wanted[file] else read_header)(file)
+        self.headers[file] = self._shared.setdefault(header, header)
 
     def _decode(self, file: Path) -> None:
         if wanted := self._frames_wanted[file]:
