@@ -10,9 +10,10 @@ import yaml
 
 from scralign import InputError
 from scralign._labels import FormatName
+from scralign._labels.annotation import LabelledImage, Labels, Shape
 from scralign._labels.formats import FORMATS
 from scralign_service.learning.data import convert_dataset, read_dataset
-from tests.data.exports import NAN, SHAPE, coco, encoded, imglab, pts, table
+from tests.data.exports import NAN, SHAPE, assert_points, coco, encoded, imglab, pts, table
 from tests.data.test_video import annotations, index_of, write_video
 from tests.support.model_fixtures import run_scralign
 
@@ -166,3 +167,15 @@ def test_the_command_says_what_was_lost(source, tmp_path):
     result = run_scralign("dataset", "convert", source, "-o", tmp_path / "a.tps")
     assert "as tps: 3 shapes of 6 points" in result.stdout
     assert "warning: tps cannot hold the points' names" in result.stderr
+
+
+def test_a_fits_measures_are_a_tables_last_columns(make_folder):
+    shape = Shape(points=SHAPE, measures={"yaw": 12.5, "=open": NAN, "tip_x": 3})
+    labels = Labels([LabelledImage("a.jpg", (120, 100), 1, [shape])], tuple("01234"), "wing")
+    text = "".join(FORMATS["csv"].write(labels))
+    assert [line.split(",")[-2:] for line in text.splitlines()] == [
+        ["yaw", "'=open"],
+        ["12.500", ""],
+    ]
+    assert "tip_x" in labels.lost[0]
+    assert_points(make_folder({"a.jpg": None, "a.csv": text}), [SHAPE])

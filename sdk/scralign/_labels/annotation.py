@@ -1,6 +1,6 @@
 """Shapes on their way from an annotation file, or to one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,8 @@ class Shape:
     depths: NDArray[np.float32] | None = None
     hidden: NDArray[np.bool_] | None = None
     confidence: float | None = None
+    measures: Mapping[str, float] | None = None
+    """A fit's angles, and what its scheme measures."""
     identity: str = ""
     """A specimen's ID, or an animal's name."""
     tps: TpsFields | None = None

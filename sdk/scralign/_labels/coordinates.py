@@ -11,10 +11,10 @@ from scralign._labels.annotation import Points, span_of
 from scralign._labels.limits import (
     MAX_COORDINATE,
     MAX_POINTS,
-    MIN_POINTS,
     MIN_SHAPE_SPAN,
 )
 from scralign._labels.problems import FaultError, Place, quote
+from scralign._runtime import MIN_POINTS
 from scralign._wording import counted
 
 # Formats with no mark of their own for a missing point get one of these for both x and y.

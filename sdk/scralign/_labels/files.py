@@ -270,13 +270,14 @@ class _YoloFolder(LabelWriter):
 
 
 def _shape(face: Face, with_depths: bool) -> Shape:
-    visibility = getattr(face, "visibility", None)
+    angles = {name: getattr(face.pose, name) for name in ("yaw", "pitch", "roll") if face.pose}
     return Shape(
         points=face.points,
         box=face.box,
         confidence=face.confidence,
-        depths=getattr(face, "depths", None) if with_depths else None,
-        hidden=None if visibility is None else visibility < 0.5,
+        measures={**angles, **face.measures},
+        depths=face.depths if with_depths else None,
+        hidden=None if face.visibility is None else face.visibility < 0.5,
     )
 
 

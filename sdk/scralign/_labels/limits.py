@@ -14,5 +14,4 @@ MAX_POINTS = 2_000
 MAX_POINTS_IN_ALL = 50_000_000
 MAX_LINE_LENGTH = 200_000  # 2,000 points at 100 characters each
 MAX_COORDINATE = 100_000  # pixels; float32 still resolves 0.01 px here
-MIN_POINTS = 3
 MIN_SHAPE_SPAN = 4  # pixels; coordinates normalised to 0..1 or -1..1 fall below it

@@ -85,6 +85,7 @@ def train(
             backgrounds=scenes,
             on_progress=lambda progress: show(progress.fraction, progress.message),
             checkpoints=checkpoints,
+            scratch=output.parent,  # the temporary folder may be memory
         )
     report, picture = (
         output.with_name(f"{output.stem}.{end}") for end in ("report.json", "worst.jpg")

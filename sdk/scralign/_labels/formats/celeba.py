@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from scralign._labels.annotation import Annotation
 from scralign._labels.coordinates import is_number, parse_coordinate, to_points
-from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, quote
 from scralign._labels.source import Source
+from scralign._runtime import MIN_POINTS
 
 _BOXES, _PARTS = "list_bbox_celeba.txt", "list_eval_partition.txt"
 OTHER_LISTS = (_BOXES, _PARTS, "list_attr_celeba.txt", "identity_celeba.txt")

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from scralign._labels.coordinates import check_point_limit
-from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, Place, quote
 from scralign._labels.tables import from_text_cell
+from scralign._runtime import MIN_POINTS
 
 _Words = tuple[str, ...]
 

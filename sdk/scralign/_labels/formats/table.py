@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from scralign._labels.annotation import Annotation, Box, Labels, are_numbered
 from scralign._labels.coordinates import USUAL_MARKERS, clear_of_markers, to_depths, to_points
 from scralign._labels.formats.columns import Columns, is_header, parse_header
-from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, Place, quote
 from scralign._labels.source import Source
 from scralign._labels.tables import (
@@ -29,6 +28,7 @@ from scralign._labels.tables import (
     parse_cells,
 )
 from scralign._media.folders import fold, is_image
+from scralign._runtime import MIN_POINTS
 
 _IMAGE_HEADERS = (
     r"(image|img|photo|picture|file)[\W_]*(file)?[\W_]*(name|path)|path",
@@ -214,6 +214,8 @@ def write(labels: Labels) -> Iterator[str]:
     header = ["image", *fields, *["left", "top", "right", "bottom"] * has_boxes]
     header += _point_columns(labels, ["z"] * has_depths + ["hidden"] * has_flags)
     header += ["split"] * has_parts + ["group"] * has_groups
+    measures = _measure_names(labels, header)
+    header += map(as_text_cell, measures)
     # Excel reads a CSV as UTF-8 only after a byte-order mark, which trips other programs.
     is_ascii = all(text.isascii() for text in chain(header, (each.name for each in labels.images)))
     yield ("" if is_ascii else "\ufeff") + csv_line(header)
@@ -229,7 +231,21 @@ def write(labels: Labels) -> Iterator[str]:
             row += (
                 blanks if shape.hidden is None else [f"{each:d}" for each in shape.hidden.tolist()]
             )
-        yield csv_line(row + [image.part] * has_parts + [as_text_cell(image.group)] * has_groups)
+        row += [image.part] * has_parts + [as_text_cell(image.group)] * has_groups
+        row += number_cells([(shape.measures or {}).get(name, math.nan) for name in measures])
+        yield csv_line(row)
+
+
+def _measure_names(labels: Labels, header: list[str]) -> list[str]:
+    """Those that a reader would not take for a point's, a box's or a group's column."""
+    names = []
+    for name in dict.fromkeys(key for _, shape in labels.shapes() for key in shape.measures or ()):
+        with suppress(FaultError):
+            if len(header) in parse_header([*header, name], Place("")).others:
+                names.append(name)
+                continue
+        labels.lost.append(f"the measure {quote(name)}, which would be taken for another column")
+    return names
 
 
 def _point_columns(labels: Labels, extras: list[str]) -> list[str]:

@@ -14,10 +14,10 @@ from scralign._labels.coordinates import (
     parse_coordinate,
     to_points,
 )
-from scralign._labels.limits import MIN_POINTS
 from scralign._labels.problems import FaultError, Place, quote
 from scralign._labels.source import Source
 from scralign._media.folders import is_image
+from scralign._runtime import MIN_POINTS
 
 _WFLW_VALUES, _BOX, _ATTRIBUTES = 2 * 98, 4, 6
 _FIELD = re.compile(r"[^\s;]+")
