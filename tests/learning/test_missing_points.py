@@ -104,7 +104,7 @@ def test_evaluation_needs_only_the_normalisers_in_some_face(trained, unseen_face
 
 def test_a_point_that_no_face_has_is_refused_unless_a_subset_leaves_it_out(drawn_faces):
     dataset = hiding(drawn_faces, np.isin(np.arange(68), [3, 60]))
-    with pytest.raises(DataError, match=r"points 3, 60 are missing or hidden in every face,"):
+    with pytest.raises(DataError, match=r"points 3, 60 are missing in every face,"):
         task_for(dataset, validation=drawn_faces)
     assert task_for(dataset, points=EYES).scheme == FACE_68.subset(EYES)
     assert train(dataset, two_stages()).report["nme"] < 6

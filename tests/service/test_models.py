@@ -139,6 +139,18 @@ def test_a_bad_upload_is_refused_and_adds_nothing(api, file, cause):
     refusal(api.get(model), 404)
 
 
+def test_a_page_of_versions_is_shorter_if_their_metadata_is_large(api):
+    versions = f"/v1/models/{unique_name()}/versions"
+    for letter in "abc":
+        api.post(versions, content=with_metadata(report={"notes": letter * 3_000_000}))
+    first = api.get(versions).json()
+    rest = api.get(versions, params={"cursor": first["next_cursor"]}).json()
+    assert [[each["version"] for each in page["versions"]] for page in (first, rest)] == [
+        [1, 2],
+        [3],
+    ]
+
+
 def test_a_report_may_hold_what_is_not_a_number(api):
     file = with_metadata(report={"nme": float("nan")})
     versions = f"/v1/models/{unique_name()}/versions"

@@ -1,6 +1,8 @@
+from dataclasses import replace
 from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Text, cast, func
 
 from scralign_service.auth.permissions import Admin, AnyToken, Reader
 from scralign_service.auth.tables import Scope
@@ -10,6 +12,7 @@ from scralign_service.http.downloads import send_file
 from scralign_service.http.paging import Paging, paginate
 from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models import versions
+from scralign_service.models.metadata import MAX_BYTES as MAX_METADATA_BYTES
 from scralign_service.models.releases import get_pullable_version
 from scralign_service.models.schemas import (
     Installation,
@@ -49,6 +52,14 @@ def delete_model(_: Admin, session: Transaction, name: Name) -> None:
 @router.get("/{name}/versions")
 def list_versions(_: Reader, session: Transaction, name: Name, page: Paging) -> VersionList:
     query = versions.live_versions(versions.get_model(session, name).name)
+    # Uploaded metadata can be large, and a page of it must not fill the process's memory.
+    texts = (
+        cast(Version.report, Text)
+        + cast(Version.lineage, Text)
+        + func.coalesce(Version.licence, "")
+    )
+    largest = session.scalar(query.order_by(None).with_only_columns(func.max(func.length(texts))))
+    page = replace(page, limit=min(page.limit, 1 + MAX_METADATA_BYTES // (largest or 1)))
     rows, cursor = paginate(session, query, page, Version.version)
     return VersionList.model_validate({"versions": rows, "next_cursor": cursor})
 
