@@ -65,6 +65,7 @@ def convert_dataset(
             is_lasting = sample.storage is None and sample.frame is None
             places[file] = _place(file, name, root, format, is_lasting)
         copies = {file: place for file, place in places.items() if _real(file) != place}
+        copied = sum(not place.exists() for place in copies.values())
         if format == "yolo":  # which makes its own copies
             places, names = {file: file for file in places}, dict(files.values())
         else:
@@ -91,7 +92,7 @@ def convert_dataset(
             write_whole(root / "LICENSE", [f"{dataset.licence}\n".encode()])
         else:
             losses.append("the licence was not written; put a LICENSE file beside the labels")
-    return Converted(dataset, format, len(copies), losses)
+    return Converted(dataset, format, copied, losses)
 
 
 def _check_replaced(files: set[Path], dataset: Dataset, force: bool) -> None:
