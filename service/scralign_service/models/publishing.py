@@ -6,15 +6,13 @@ from typing import Any, TypedDict
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scralign import Aligner, ModelError
+from scralign import Aligner
 from scralign._protocol import STABLE_CHANNEL
-from scralign_service.errors import InvalidError
 from scralign_service.learning import TrainedModel
 from scralign_service.models.channels import promote
-from scralign_service.models.metadata import read_metadata
 from scralign_service.models.purging import keep_files
 from scralign_service.models.tables import Model, Version
-from scralign_service.models.versions import live_versions, lock_model, next_sequence
+from scralign_service.models.versions import lock_model, next_sequence
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import upsert
 
@@ -31,8 +29,20 @@ class StoredModel(TypedDict):
 
 
 def store_files(backend: Backend, trained: TrainedModel) -> StoredModel:
-    aligner = Aligner(trained.model)
-    return _store(backend, aligner, trained.model, trained.report, trained.worst_fits)
+    aligner, picture = Aligner(trained.model), trained.worst_fits
+    stored = StoredModel(
+        sha256=hashlib.sha256(trained.model).hexdigest(),
+        size_bytes=len(trained.model),
+        worst_fits_sha256=hashlib.sha256(picture).hexdigest() if picture else None,
+        needed_runtime=aligner.needed_runtime,
+        licence=aligner.metadata.get("licence"),
+        report=trained.report,
+    )
+    keep_files(backend, stored["sha256"], stored["worst_fits_sha256"])
+    backend.storage.put("models", stored["sha256"], trained.model)
+    if stored["worst_fits_sha256"]:
+        backend.storage.put("pictures", stored["worst_fits_sha256"], picture)
+    return stored
 
 
 def add_version(
@@ -60,43 +70,3 @@ def add_version(
     if number == 1:
         promote(session, name, STABLE_CHANNEL, number, actor="service", reason="the first version")
     return version
-
-
-def upload_version(backend: Backend, name: str, file: bytes, actor: str) -> tuple[Version, bool]:
-    """The version and whether it is new: the same file again, as in a retry, adds none."""
-    try:
-        aligner = Aligner(file)
-        metadata = read_metadata(aligner)
-    except ModelError as error:
-        raise InvalidError(f"the body is not a usable model: {error}") from error
-    report, provenance = metadata.report, metadata.provenance
-    stored = _store(backend, aligner, file, report | {"size_bytes": len(file)}, None)
-    lineage = {
-        "uploaded_by": actor,
-        "scralign_version": provenance.get("scralign"),
-        "recipe": {key: provenance.get(key) for key in ("preset", "seed", "settings")},
-        "provenance": provenance,
-    }
-    with backend.sessions.begin() as session:
-        lock_model(session, name)
-        if same := session.scalar(live_versions(name).where(Version.sha256 == stored["sha256"])):
-            return same, False
-        return add_version(session, name, stored, lineage), True
-
-
-def _store(
-    backend: Backend, aligner: Aligner, file: bytes, report: dict[str, Any], picture: bytes | None
-) -> StoredModel:
-    stored = StoredModel(
-        sha256=hashlib.sha256(file).hexdigest(),
-        size_bytes=len(file),
-        worst_fits_sha256=hashlib.sha256(picture).hexdigest() if picture else None,
-        needed_runtime=aligner.needed_runtime,
-        licence=aligner.metadata.get("licence"),
-        report=report,
-    )
-    keep_files(backend, stored["sha256"], stored["worst_fits_sha256"])
-    backend.storage.put("models", stored["sha256"], file)
-    if picture and stored["worst_fits_sha256"]:
-        backend.storage.put("pictures", stored["worst_fits_sha256"], picture)
-    return stored
