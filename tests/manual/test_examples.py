@@ -70,7 +70,10 @@ class Reader(NamedTuple):
 
 READERS = {
     "README.md": Reader("Wrote mine.scrm"),
-    "aligning.md": Reader("3 with a face", types=(NO_CAMERA,)),
+    "aligning.md": Reader(
+        "68 points", types=(("# in order of .id", "; print(len(face.points), 'points')"),)
+    ),
+    "faces.md": Reader("nose at ["),
     "client.md": Reader(
         '"status": 201',
         SERVICE,
@@ -96,7 +99,6 @@ READERS = {
         (
             ("studio.local", "localhost"),
             ("TOKEN=...", "TOKEN=$(scralign token create pi --model face --json | jq -r .token)"),
-            ("KEY=...", "KEY=$(scralign token public-key)"),
         ),
     ),
     "service.md": Reader(
