@@ -13,13 +13,22 @@ SWIFT_SOURCES := Package.swift $(shell find device_runtime tests benchmarks -nam
   -name '*.swift' -print)
 SWIFT_FORMAT := $(if $(CI)$(shell command -v swift),swift format,true)
 
-.PHONY: demo test lint format fuzz benchmark-setup bundled-model
+.PRECIOUS: $(VENV)/with-%
+.PHONY: demo test test-quick lint format fuzz benchmark-setup bundled-model
 
 demo: $(VENV)/with-demo
 	python examples/demo.py $(if $(DATA),--data "$(DATA)")
 
 test: lint
 	pytest --numprocesses 2 --dist loadfile
+
+# What needs no server, browser, compiler or install.
+QUICK := data labels media learning/test_augmentation.py learning/test_network.py learning/test_schemes.py \
+  learning/test_splitting.py released/test_released_formats.py sdk/test_aligner.py sdk/test_crops.py \
+  sdk/test_finding.py sdk/test_frames.py sdk/test_outputs.py sdk/test_tracking.py
+
+test-quick: $(VENV)/with-test
+	pytest --numprocesses 2 --dist loadfile $(addprefix tests/,$(QUICK))
 
 lint: $(VENV)/with-test
 	ruff check
@@ -37,16 +46,16 @@ format: $(VENV)/with-test
 fuzz: $(VENV)/with-test
 	python -m tests.runtime.fuzz $(FUZZ_SECONDS)
 
-# Only a network file in MediaPipe's wheel is used, so its dependencies stay out.
-benchmark-setup: $(VENV)/with-benchmark
+# MediaPipe's own requirements would bring JAX and an old NumPy, which its graphs do without.
+$(VENV)/has-mediapipe: $(VENV)/with-recipe
 	uv pip install --quiet --python $(VENV) --no-deps mediapipe==0.10.21
+	@touch $@
 
-SHARED ?= ../shared/data
-bundled-model: $(VENV)/installed
-	@mkdir -p build
-	scralign train $(SHARED)/faces/train --backgrounds $(SHARED)/backgrounds/train \
-	  --settings docs/bundled-model.json -o build/face68.scrm
-	cp build/face68.scrm device_runtime/swift/Sources/ScralignFaceModel/
+benchmark-setup: $(VENV)/with-benchmark $(VENV)/has-mediapipe
+
+bundled-model: $(VENV)/has-mediapipe
+	python -m models.recipe "$(PHOTOS)" build/bundled-model
+	cp build/bundled-model/face68.scrm device_runtime/swift/Sources/ScralignFaceModel/
 
 # The environment's own pip may be too old for dependency groups, and uv installs much faster.
 $(BIN)/uv:

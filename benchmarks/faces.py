@@ -15,8 +15,11 @@ OUTER_EYE_CORNERS = (36, 45)
 ALL_68 = tuple(range(68))
 
 
-def load_test_sets(data: Path, limit: int | None) -> dict[str, list[Case]]:
-    return {"common": load_cases(data / COMMON, limit), "hard": load_cases(data / HARD, limit)}
+def load_test_sets(data: Path, limit: int | None, *, grey: bool = True) -> dict[str, list[Case]]:
+    return {
+        "common": load_cases(data / COMMON, limit, grey=grey),
+        "hard": load_cases(data / HARD, limit, grey=grey),
+    }
 
 
 def face_errors(

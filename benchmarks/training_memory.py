@@ -1,4 +1,4 @@
-"""Measure how memory grows as training reads more twelve-megapixel photos."""
+"""Measure training's memory on many faces, and on twelve-megapixel photos."""
 
 import argparse
 import multiprocessing
@@ -7,73 +7,69 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from benchmarks.report import Target, print_table, print_targets
-from scralign_service.learning import Progress, Recipe, train
-from scralign_service.learning.data import Dataset, Sample, read_dataset, write_synthetic_faces
-from scralign_service.learning.schedule import READING
+from scralign_service.learning import Recipe, train
+from scralign_service.learning.data import Dataset, read_dataset, write_synthetic_faces
+from scralign_service.learning.errors import TrainingError
 
-_WIDTH, _HEIGHT = 4000, 3000
-_LARGE_DATA_SET = 20_000
-
-
-class _LoadedError(Exception):
-    """Stops the training once it has read its images."""
+_LARGE = (4000, 3000)
+_DRAWN_FACES = 50
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", nargs=2, type=int, default=(50, 500), metavar="N")
-    few, many = parser.parse_args().photos
+    parser.add_argument("--faces", type=int, default=200_000, help="they take 130 kB of disk each")
+    parser.add_argument("--large-photos", type=int, default=200)
+    options = parser.parse_args()
+    runs = [(options.faces // 10, False), (options.faces, False), (options.large_photos, True)]
 
-    # A fresh process for each size, since a peak never falls.
+    # A fresh process for each, since a peak never falls.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        (low, _), (high, _) = results = pool.map(_load, (few, many), chunksize=1)
+        results = pool.starmap(_train, runs, chunksize=1)
+    rows = [
+        (count, "4000x3000" if large else "small", *result)
+        for (count, large), result in zip(runs, results, strict=True)
+    ]
     print_table(
-        "Reading 4000x3000 JPEGs into crops and negatives for `default`",
-        ("photos", "peak MB", "seconds"),
-        [
-            (count, peak / 1e6, took)
-            for count, (peak, took) in zip((few, many), results, strict=True)
-        ],
+        "Every step of `default`, on few samples", ("faces", "photos", "peak GB", "CPU s"), rows
     )
-    growth = (high - low) / (many - few)
-    print(f"\nEach photo adds {growth / 1e3:.0f} kB.")
-    # An upper bound: negatives stops growing at 768 photos, and crops at 1.5 GB.
-    projected = (high + growth * (_LARGE_DATA_SET - many)) / 1e9
-    print_targets([Target(f"GB for {_LARGE_DATA_SET:,} at that rate", projected, "under", 4)])
+    print_targets([Target(f"GB for {options.faces:,} faces", results[1][0], "under", 4)])
 
 
-def _load(count: int) -> tuple[int, float]:
-    """The peak in bytes, and the seconds taken."""
-
-    def stop_when_loaded(progress: Progress) -> None:
-        if progress.step != READING:
-            raise _LoadedError
-
-    with tempfile.TemporaryDirectory() as scratch, suppress(_LoadedError):
-        dataset = _large_photos(Path(scratch), count)
-        began = time.perf_counter()
-        train(dataset, Recipe(), on_progress=stop_when_loaded)
+def _train(count: int, large: bool) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        dataset = _repeated(Path(scratch), count, large)
+        recipe = Recipe(settings={"samples": 20_000, "effort": (2000 / count) ** 0.5})
+        # So few samples may not make a model that is worth keeping.
+        with suppress(TrainingError):
+            train(dataset, recipe, scratch=Path(scratch))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak * (1 if sys.platform == "darwin" else 1024), time.perf_counter() - began
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9, time.process_time()
 
 
-def _large_photos(folder: Path, count: int) -> Dataset:
-    """Hard links to one file, each of which is decoded as a photo of its own."""
-    write_synthetic_faces(folder, 1, seed=0)
-    (small,) = read_dataset(folder).samples
-    image = small.read_image()
-    cv2.imwrite(str(large := folder / "large.jpg"), cv2.resize(image, (_WIDTH, _HEIGHT)))
-    points = small.points * (_WIDTH / image.shape[1], _HEIGHT / image.shape[0])
+def _repeated(folder: Path, count: int, large: bool) -> Dataset:
+    """Hard links to a few files, each of which is decoded as a photo of its own."""
+    write_synthetic_faces(folder, _DRAWN_FACES, seed=0)
+    drawn = list(read_dataset(folder).samples)
+    for index, sample in enumerate(drawn if large else []):
+        image = sample.read_image()
+        cv2.imwrite(str(sample.image), cv2.resize(image, _LARGE))
+        points = (sample.points * np.divide(_LARGE, image.shape[1::-1])).astype(np.float32)
+        drawn[index] = replace(sample, points=points, box=None, size=_LARGE)
     samples = []
-    for name in map(str, range(count)):
-        (link := folder / f"{name}.jpg").hardlink_to(large)
-        samples.append(Sample(link, points.astype("float32"), None, name, name, (_WIDTH, _HEIGHT)))
-    return Dataset(tuple(samples), len(points))
+    for index in range(count):
+        sample, name = drawn[index % len(drawn)], f"copy-{index}"
+        (link := sample.image.with_stem(name)).hardlink_to(sample.image)
+        samples.append(
+            replace(sample, image=link, points=sample.points.copy(), photo=name, source=name)
+        )
+    return Dataset(tuple(samples), 68)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,38 @@
+"""MediaPipe's attention mesh with its detector, as 68 points by the recipe's blends of vertices."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from mediapipe.python.solutions.face_mesh import FaceMesh
+
+from benchmarks.cases import Image, Points
+from models.recipe import teacher
+from models.recipe.head import Head
+from models.recipe.points import vertex_blends
+
+
+class MediaPipeMesh:
+    def __init__(self, portraits: Sequence[Image], *, is_video: bool = False) -> None:
+        """`portraits` tell which vertices are each other's mirror images, and how they lie."""
+        self._solution = FaceMesh(not is_video, 1 if is_video else 4, refine_landmarks=True)
+        pairs = [(image, mesh) for image in portraits for mesh in self._meshes(image)[:1]]
+        order = teacher.mirror_order(
+            [(_rgb(image), complex(*mesh.mean(0)[:2]), np.ptp(mesh[:, 1])) for image, mesh in pairs]
+        )
+        self._blends = vertex_blends(Head.average(np.array([mesh for _, mesh in pairs]), order))
+
+    def _meshes(self, image: Image) -> list[Points]:
+        found = self._solution.process(_rgb(image)).multi_face_landmarks or []
+        scale = np.array(image.shape)[[1, 0, 1]]
+        meshes = ([(p.x, p.y, p.z) for p in each.landmark] for each in found)
+        return [(np.array(mesh) * scale - [0.5, 0.5, 0])[: teacher.VERTEX_COUNT] for mesh in meshes]
+
+    def find(self, image: Image) -> list[Points]:
+        """(68, 3) for each face."""
+        return [self._blends @ mesh for mesh in self._meshes(image)]
+
+
+def _rgb(image: Image) -> Image:
+    code = cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
+    return np.asarray(cv2.cvtColor(image, code))
