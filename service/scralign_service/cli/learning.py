@@ -1,4 +1,4 @@
-"""`scralign train`, `scralign evaluate`, and `scralign dataset check` and `convert`."""
+"""`scralign train`, and `scralign dataset check` and `convert`."""
 
 import json
 import os
@@ -19,13 +19,9 @@ from scralign._cli.recipes import (
 )
 from scralign._labels import FormatName
 from scralign._wording import counted, noun_of, printable
+from scralign_service.cli.evaluate import DataArgument, StrictOption, evaluate
 
 commands = typer.Typer()
-
-DataArgument = Annotated[Path, typer.Argument(help="A folder, an annotation file or a zip file.")]
-StrictOption = Annotated[
-    bool, typer.Option("--strict", help="Fail on any error or warning in the data.")
-]
 
 
 @commands.command()
@@ -101,38 +97,7 @@ def train(
     print(printable(f"Wrote {output} ({size}), {report.name} and {picture.name}"))
 
 
-@commands.command()
-def evaluate(
-    model: Annotated[Path, typer.Argument(help="A .scrm file.")],
-    data: DataArgument,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON, with the error curve.")
-    ] = False,
-    strict: StrictOption = False,
-) -> None:
-    """Measure a model's error on annotated images. Alignment starts from their boxes."""
-    from scralign._cli.progress import progress_bar
-    from scralign_service import learning
-    from scralign_service.cli.learning_output import describe_errors, errors_by_part, tell_problems
-    from scralign_service.learning.data import omissions, read_dataset
-
-    aligner = scralign.Aligner(model)
-    noun = noun_of(aligner.metadata)
-    with progress_bar() as show:
-        dataset = read_dataset(data, lambda done: show(done, "Checking"))
-    tell_problems(dataset, strict, noun)
-    with progress_bar() as show:
-        evaluation = learning.evaluate(aligner, dataset, lambda done: show(done, "Aligning"))
-    summary, parts = (
-        evaluation.summary() | omissions(dataset, most=None),
-        errors_by_part(evaluation),
-    )
-    if as_json:
-        print(json.dumps(summary | {"parts": parts}))
-        return
-    print(describe_errors(summary, noun))
-    for part, figures in parts.items():
-        print(f"  {part}: {counted(figures['faces'], noun)}, NME {figures['nme']:.2f}%")
+commands.command()(evaluate)
 
 
 @datasets.commands.command()
