@@ -23,7 +23,7 @@ test: lint
 	pytest --numprocesses 2 --dist loadfile
 
 # What needs no server, browser, compiler or install.
-QUICK := data labels media learning/test_augmentation.py learning/test_network.py learning/test_schemes.py \
+QUICK := data recipe media/test_images.py learning/test_augmentation.py learning/test_network.py learning/test_schemes.py \
   learning/test_splitting.py released/test_released_formats.py sdk/test_aligner.py sdk/test_crops.py \
   sdk/test_finding.py sdk/test_frames.py sdk/test_outputs.py sdk/test_tracking.py
 

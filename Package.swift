@@ -9,7 +9,7 @@ let package = Package(
   products: [
     .library(name: "Scralign", targets: ["Scralign"]),
     .library(name: "ScralignClient", targets: ["Scralign", "ScralignClient"]),
-    // A product of its own, since its terms are non-commercial.
+    // A product of its own, so that an app with its own model does not carry this one.
     .library(name: "ScralignFaceModel", targets: ["Scralign", "ScralignFaceModel"]),
   ],
   targets: [

@@ -57,5 +57,5 @@ def behind_a_card(
     sides = (case.size.mean() * rng.uniform(0.25, 0.6, 2)).tolist()
     outline = np.asarray(cv2.boxPoints((centre, sides, rng.uniform(0, 90))), np.float32)
     hidden = [cv2.pointPolygonTest(outline, point, False) > 0 for point in case.points.tolist()]
-    look = np.asarray(cv2.resize(photo, case.image.shape[1::-1]))
+    look = np.asarray(cv2.resize(photo, case.image.shape[1::-1]), np.uint8)
     return _covered(case, outline, look), np.array(hidden)

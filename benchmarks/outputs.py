@@ -19,7 +19,7 @@ from benchmarks.methods.mediapipe_mesh import MediaPipeMesh
 from benchmarks.options import make_parser
 from benchmarks.poses import YAW_RANGES, by_yaw, load_poses, match
 from benchmarks.report import Target, print_table, print_targets
-from benchmarks.timing import microseconds, speed_ratio, time_rounds
+from benchmarks.timing import Call, microseconds, speed_ratio, time_rounds
 from models.recipe.plans import MEASURES
 from scralign._aligner import BUNDLED_MODEL
 from scralign._media.video import VideoReader
@@ -172,13 +172,13 @@ def _cost(model: Path, cases: Sequence[Case], rounds: int) -> list[Target]:
         "points alone": _without_outputs(model.read_bytes()),
         "300-W": RESEARCH_MODEL,
     }
-    calls = {}
+    calls: dict[str, list[Call]] = {}
     for name, source in aligners.items():
         align = scralign.Aligner(source).align  # type: ignore[arg-type]
         calls[name] = [partial(align, case.image, case.box) for case in cases]
     aligner = scralign.Aligner(model)
     colour = [replace(case, image=np.dstack([case.image] * 3)) for case in cases[::8]]
-    calls["crop"] = [partial(scralign.crop, c.image, aligner.align(c.image, c.box)) for c in colour]  # type: ignore[misc]
+    calls["crop"] = [partial(scralign.crop, c.image, aligner.align(c.image, c.box)) for c in colour]
     seconds = time_rounds(calls, rounds)
     print_table(
         "One call", ("", "us"), [(name, microseconds(each)) for name, each in seconds.items()]

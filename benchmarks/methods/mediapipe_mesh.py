@@ -18,7 +18,10 @@ class MediaPipeMesh:
         self._solution = FaceMesh(not is_video, 1 if is_video else 4, refine_landmarks=True)
         pairs = [(image, mesh) for image in portraits for mesh in self._meshes(image)[:1]]
         order = teacher.mirror_order(
-            [(_rgb(image), complex(*mesh.mean(0)[:2]), np.ptp(mesh[:, 1])) for image, mesh in pairs]
+            [
+                (_rgb(image), complex(*mesh.mean(0)[:2]), float(np.ptp(mesh[:, 1])))
+                for image, mesh in pairs
+            ]
         )
         self._blends = vertex_blends(Head.average(np.array([mesh for _, mesh in pairs]), order))
 
@@ -26,7 +29,8 @@ class MediaPipeMesh:
         found = self._solution.process(_rgb(image)).multi_face_landmarks or []
         scale = np.array(image.shape)[[1, 0, 1]]
         meshes = ([(p.x, p.y, p.z) for p in each.landmark] for each in found)
-        return [(np.array(mesh) * scale - [0.5, 0.5, 0])[: teacher.VERTEX_COUNT] for mesh in meshes]
+        placed = (np.array(mesh[: teacher.VERTEX_COUNT]) * scale - [0.5, 0.5, 0] for mesh in meshes)
+        return [np.asarray(mesh, np.float32) for mesh in placed]
 
     def find(self, image: Image) -> list[Points]:
         """(68, 3) for each face."""

@@ -26,7 +26,7 @@ def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random) -> None:
     bulges = np.array([[0, 0.75, -rng.uniform(0.4, 0.62)], [0, rng.uniform(1.25, 1.5), 0]])
     points = np.vstack([portrait.mesh[under], pose(bulges)])[:, :2].astype(np.float32)
     points += rng.uniform(0, 0.06) * (points - points.mean(0))
-    share = filled(np.asarray(cv2.convexHull(points))[:, 0], rng.uniform(0.6, 1.3))
+    share = filled(np.asarray(cv2.convexHull(points), np.float32)[:, 0], rng.uniform(0.6, 1.3))
 
     tone = rng.choice([rng.uniform(10, 60), rng.uniform(60, 170), rng.uniform(150, 245)])
     pattern = cloth.astype(np.float32)

@@ -82,7 +82,7 @@ def shut_eye(portrait: Portrait, share: float, rng: Random, *, left: bool) -> No
     columns = np.ascontiguousarray(np.broadcast_to(_TICKS, sources.shape))
     lid = cv2.remap(portrait.image, columns, sources.astype(np.float32), cv2.INTER_LINEAR)
     reach = np.clip(edge + 0.5 + share - _ROWS, 0, 1) * np.minimum(drop, 1)
-    portrait.image = blend(portrait.image, np.asarray(lid), reach)
+    portrait.image = blend(portrait.image, np.asarray(lid, np.uint8), reach)
 
     skin = portrait.tone_at([*order[[_BROW, 222, 223, 230]], *_CHEEKS]) * rng.uniform(0.7, 1.05)
     before = mesh[upper]

@@ -4,7 +4,7 @@ import ScralignClient
 import ScralignFaceModel
 
 /// Fill these in to run your own model and see this phone on the dashboard. Until then the app runs
-/// the bundled model, which is for non-commercial research only, and sends nothing.
+/// the bundled model, and sends nothing.
 private let address = ""
 private let deviceToken = ""
 private let reference = "face@stable"
