@@ -122,7 +122,7 @@ def test_parts_become_yolos_folders(make_folder, tmp_path):
     root = make_folder(files | {"train/a.jpg": None, "valid/a.jpg": None})
     assert convert_dataset(root, tmp_path / "out", "yolo").losses == []
     config = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
-    assert (config["train"], config["val"]) == ("images/train", "images/val")
+    assert (config["train"], config["val"]) == ("./images/train", "./images/val")
     assert [each.part for each in read_dataset(tmp_path / "out").samples] == ["train", "valid"]
     assert "train, valid and test" in convert_dataset(root, root / "a.json").losses[0]
 

@@ -172,6 +172,20 @@ def test_tracks_of_cvat_and_sleap_are_on_the_videos_frames(make_folder):
         assert root / "Clip.avi" in used_files(root / name)
 
 
+@pytest.mark.parametrize(
+    ("track", "points"),
+    [("Total", 2 * ONE + 9), ("Summe", 2 * ONE + 9), ("", 2 * ONE + 9), ("Average", ONE + 4.5)],
+)
+def test_a_total_row_is_not_one_of_sleaps_tracks(make_folder, track, points):
+    header = ",".join(f"{name}.{axis}" for name in NAMES for axis in "xy")
+    rows = [f"m1,1,{cells(ONE)}", f"m1,2,{cells(ONE + 9)}", f"{track},3,{cells(points)}"]
+    root = make_folder({"clip.csv": "\n".join([f"track,frame_idx,{header}", *rows])})
+    write_video(root / "clip.avi")
+    dataset = read_dataset(root)
+    assert [sample.frame for sample in dataset.samples] == [1, 2]
+    assert [(each.kind, each.line) for each in dataset.problems] == [("total_row", 4)]
+
+
 def test_labelme_shapes_are_told_apart_by_group_or_by_rectangle(make_folder):
     boxes = [("rectangle", "fly", [each.max(0) + 2, each.min(0) - 2]) for each in (ONE, TWO)]
     for shapes in ([*marks(ONE, 0), *marks(TWO, 1)], [*boxes, *marks(ONE), *marks(TWO)]):

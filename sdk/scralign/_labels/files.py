@@ -250,7 +250,8 @@ class _YoloFolder(LabelWriter):
         check_absent(file, self._force)
         copy_image(image, self._root / "images" / name)
         self._write(file, [labelled])
-        self._folders[_YOLO_PARTS[part]].add("/".join(["images", *name.parts[:-1][:1]]))
+        # sleap-io finds the labels by replacing "/images" in this path.
+        self._folders[_YOLO_PARTS[part]].add("/".join(["./images", *name.parts[:-1][:1]]))
 
     def finish(self) -> list[str]:
         if self._folders:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -39,6 +39,8 @@ _IMAGE_HEADERS = (
 )
 _FLAGS = {"true": 2, "yes": 2, "false": 0, "no": 0, "": math.nan, "0": 0, "1": 1, "2": 2}
 _LONE_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|average|mean):?", re.IGNORECASE)
+_TOTAL_ROUNDING = 0.5  # a total may be saved without decimals
 _ADVICE = (
     "a table needs a row for each shape, under a header that names the image and each coordinate, "
     "such as image,x0,y0,x1,y1 or image,nose_x,nose_y"
@@ -81,10 +83,30 @@ def read(source: Source) -> Iterator[Annotation]:
         source.findings.add("note", "other_columns", place, message)
     mark = decimal_mark(first_rows, columns.coordinates)
     layout = _Layout(header, columns, image, track, _uses_two(source, columns), mark)
-    for row in chain(first_rows, rows):
-        if not row[1][0].startswith("#") or len(row[1]) >= len(header):
+    shapes = _annotations(chain(first_rows, rows), layout, source)
+    yield from shapes if columns.frame is None else _without_totals(shapes, source)
+
+
+def _annotations(rows: Iterable[Row], layout: _Layout, source: Source) -> Iterator[Annotation]:
+    for row in rows:
+        if not row[1][0].startswith("#") or len(row[1]) >= len(layout.header):
             with source.findings.catching():
                 yield _annotation(row, layout, source.file)
+
+
+def _without_totals(shapes: Iterable[Annotation], source: Source) -> Iterator[Annotation]:
+    """SLEAP's rows name no image, so a spreadsheet's total would pass for one more track."""
+    sums: NDArray[np.float64] = np.zeros(1)
+    count = 0
+    for shape in shapes:
+        points = np.nan_to_num(shape.points)
+        is_sum = count > 1 and np.abs(points - sums).max() <= _TOTAL_ROUNDING
+        if is_sum or _TOTAL.fullmatch(shape.identity):
+            message = "is a spreadsheet's total or average, so it is not read"
+            source.findings.add("note", "total_row", shape.place, message)
+        else:
+            sums, count = sums + points, count + 1
+            yield shape
 
 
 def _report_other_file(source: Source) -> None:

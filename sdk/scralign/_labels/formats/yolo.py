@@ -161,7 +161,7 @@ def config(labels: Labels, folders: Mapping[str, list[str]]) -> str:
     """`folders` are those of each part's images. Ultralytics insists on a val part."""
     # Some readers of the format take only one folder, and no list.
     parts = {part: each[0] if len(each) == 1 else each for part, each in folders.items()}
-    train = parts.get("train", "images")
+    train = parts.get("train", "./images")
     document: Object = {"train": train, "val": train, **parts, "kpt_shape": [len(labels.names), 3]}
     document |= {"names": {0: labels.noun}, "kpt_names": {0: list(labels.names)}}
     text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
