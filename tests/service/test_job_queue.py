@@ -12,7 +12,6 @@ from scralign_service.datasets.tables import Snapshot
 from scralign_service.errors import ConflictError
 from scralign_service.jobs import leases
 from scralign_service.jobs.attempt import Attempt
-from scralign_service.jobs.comparison import mean_interval
 from scralign_service.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from scralign_service.jobs.schemas import JobRequest
 from scralign_service.jobs.service import cancel_job, get_job, publish_model
@@ -20,6 +19,7 @@ from scralign_service.jobs.submission import submit_training
 from scralign_service.jobs.tables import Kind
 from scralign_service.jobs.takeover import HeartbeatMonitor, worker_name
 from scralign_service.learning import Progress, train
+from scralign_service.learning.reports.comparison import mean_interval
 from scralign_service.models.publishing import store_files
 from scralign_service.models.versions import live_versions
 from scralign_service.settings import Settings

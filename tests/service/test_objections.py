@@ -6,8 +6,8 @@ from sqlalchemy import select
 
 import scralign
 from scralign_service.datasets.tables import Snapshot
-from scralign_service.jobs.comparison import mean_interval
 from scralign_service.jobs.tables import Job, Kind, State
+from scralign_service.learning.reports.comparison import mean_interval
 from scralign_service.store.database import now
 from tests.sdk.commands import run
 from tests.service.test_channels import halt

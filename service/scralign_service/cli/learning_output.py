@@ -6,13 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from scralign._wording import counted, printable
 from scralign_service.learning.data import Dataset, DatasetReport, Problem
 from scralign_service.learning.errors import DataError
-from scralign_service.learning.evaluation import Evaluation
-from scralign_service.learning.metrics import summarise
 
 _MAX_LINES_OF_A_KIND = 10
 
@@ -63,16 +59,6 @@ def describe_errors(summary: dict[str, Any], noun: str) -> str:
         "{0}, NME {nme:.2f}%, {failure_rate:.1%} above {failure_threshold:g}%,"
         " AUC {auc:.3f}, {align_us:.0f} us each"
     ).format(counted(summary["faces"], noun), **summary)
-
-
-def errors_by_part(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
-    """The error over a whole export flatters a model that was trained on a part of it."""
-    parts = np.array([sample.part for sample in evaluation.faces.samples])
-    return {
-        part: summarise(evaluation.errors[parts == part], evaluation.failure_threshold)
-        for part in ("train", "valid", "test")
-        if part in parts
-    }
 
 
 def _first_of_each_kind(problems: Sequence[Problem], full_list: str) -> Iterator[str]:

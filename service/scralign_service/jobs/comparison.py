@@ -1,13 +1,13 @@
-"""Whether one model is better than another on the same faces."""
+"""An evaluation job's result: each version's errors, and how they differ from the first's."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import stdtrit
-
 from scralign_service.learning.evaluation import Evaluation
+from scralign_service.learning.reports.breakdown import break_down
+from scralign_service.learning.reports.comparison import compare, why_not_comparable
+
+MAX_LISTED_IMAGES = 20  # the result is stored, and sent with every list of jobs
 
 
 class Measured(NamedTuple):
@@ -18,38 +18,17 @@ class Measured(NamedTuple):
 
 
 def compare_versions(measured: Sequence[Measured]) -> list[dict[str, Any]]:
-    return [
-        {"version": each.version, "sha256": each.sha256}
-        | each.evaluation.summary()
-        | {"comparison": None if each is measured[0] else _compare(each, measured[0])}
-        for each in measured
-    ]
+    return [_entry(each, measured[0]) for each in measured]
 
 
-def _compare(candidate: Measured, baseline: Measured) -> dict[str, Any] | None:
-    ours, theirs = (each.evaluation.faces.labels for each in (candidate, baseline))
-    same_points = np.array_equal(ours, theirs, equal_nan=True)
-    if not same_points or candidate.normaliser != baseline.normaliser:
-        return None
-    changes = candidate.evaluation.errors.astype(np.float64) - baseline.evaluation.errors
-    photos = [sample.photo for sample in candidate.evaluation.faces.samples]
-    return {
-        "baseline": baseline.version,
-        "nme_change": round(float(changes.mean()), 4),
-        "nme_change_interval": mean_interval(changes, photos),
-        "faces_better": int((changes < 0).sum()),
-        "faces_worse": int((changes > 0).sum()),
-    }
-
-
-def mean_interval(values: NDArray[np.float64], groups: Sequence[str]) -> list[float] | None:
-    """95% bounds on the mean. A video's frames err alike, so each group counts as one draw."""
-    names, group_of = np.unique(groups, return_inverse=True)
-    count = len(names)
-    if count < 2:
-        return None
-    mean = values.mean()
-    group_residuals = np.bincount(group_of, values - mean)
-    standard_error = np.sqrt(count / (count - 1) * (group_residuals**2).sum()) / len(values)
-    margin = stdtrit(count - 1, 0.975) * standard_error
-    return [round(float(bound), 4) for bound in (mean - margin, mean + margin)]
+def _entry(measured: Measured, first: Measured) -> dict[str, Any]:
+    evaluation, baseline, comparison = measured.evaluation, None, None
+    if measured is not first and not why_not_comparable(evaluation, first.evaluation):
+        baseline = first.evaluation
+        comparison = {"baseline": first.version} | compare(evaluation, baseline)
+    return (
+        {"version": measured.version, "sha256": measured.sha256}
+        | evaluation.summary()
+        | break_down(evaluation, baseline, MAX_LISTED_IMAGES)
+        | {"comparison": comparison}
+    )

@@ -36,6 +36,12 @@ def normalised_errors(
     return np.asarray(100 * distances / lengths)
 
 
+def mean_of_known(values: Floats) -> Floats:
+    """Over the last axis, without its NaNs. NaN where there is nothing else."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, -1) / (~np.isnan(values)).sum(-1))
+
+
 def cumulative_curve(errors: Floats, limit: float = FAILURE_THRESHOLD) -> tuple[Floats, Floats]:
     """Errors from 0 to `limit`, and the share of faces at or under each."""
     levels = np.linspace(0, limit, 81)

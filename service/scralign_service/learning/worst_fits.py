@@ -13,7 +13,7 @@ _SIDE = 256
 
 
 def draw_worst_fits(evaluation: Evaluation, on_progress: Callable[[float], None]) -> bytes:
-    """A JPEG: the fit in green, the labels in amber, each captioned with its error and file."""
+    """A JPEG: the fit in green, the labels in amber, each captioned with its error and image."""
     worst, tiles = np.argsort(-evaluation.errors)[:TILES].tolist(), {}
     # In the data's order, since going back in a video decodes it from its start.
     for index in sorted(worst):
@@ -28,5 +28,5 @@ def _tile(evaluation: Evaluation, index: int) -> Bytes:
     tile, scale, shift = cut_tile(sample.read_image(), points, _SIDE)
     draw_points(tile, points[faces.labelled[index]] * scale + shift, AMBER)
     draw_points(tile, evaluation.predicted[index] * scale + shift, GREEN)
-    caption(tile, f"{evaluation.errors[index]:.1f}%  {sample.source[-28:]}")
+    caption(tile, f"{evaluation.errors[index]:.1f}%  {sample.picture_name[-28:]}")
     return tile

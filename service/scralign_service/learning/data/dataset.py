@@ -46,6 +46,13 @@ class Sample:
     """(P,), in image pixels, away from the camera. NaN for a point that has none."""
     hidden: NDArray[np.bool_] | None = None
     """(P,), or None where the labels say nothing of visibility. A hidden point keeps its place."""
+    image_name: str = ""
+    """The path of its image or video inside the data set, for messages."""
+
+    @property
+    def picture_name(self) -> str:
+        name = self.image_name or self.source
+        return name if self.frame is None else f"{name}, frame {self.frame}"
 
     @property
     def start_box(self) -> Box:

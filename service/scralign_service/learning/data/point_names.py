@@ -75,10 +75,15 @@ def in_order_of(names: Sequence[str] | None, dataset: Dataset) -> Dataset:
 
 
 def _order(names: Sequence[str], reference: Sequence[str]) -> list[int] | None:
-    """A table's LeftEye_x gives left_eye, which another file may call "Left eye"."""
+    return find_points(names, reference) if len(names) == len(reference) else None
+
+
+def find_points(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Where each wanted name is, if all are there. "Left eye" is also left_eye and LeftEye."""
     index = {_SPACING.sub("", name.casefold()): point for point, name in enumerate(names)}
-    order = [index.get(_SPACING.sub("", name.casefold()), -1) for name in reference]
-    return order if sorted(order) == list(range(len(names))) else None
+    order = [index.get(_SPACING.sub("", name.casefold()), -1) for name in wanted]
+    is_clear = len(index) == len(names) and len(set(order) - {-1}) == len(wanted)
+    return order if is_clear else None
 
 
 def _warn_of_categories(faces: list[Annotation], findings: Findings) -> None:

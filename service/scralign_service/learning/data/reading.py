@@ -191,6 +191,7 @@ def _to_samples(folder: Folder, faces: list[Annotation], storage: object) -> tup
             storage=storage,
             depths=face.depths,
             hidden=face.hidden,
+            image_name=folder.name(face.image),
         )
         for face, photo in zip(faces, photo_keys(folder, faces), strict=True)
     )

@@ -37,13 +37,16 @@ def save_sheet(jpeg: bytes, path: Path) -> Path:
     try:
         if path.exists() and path.stat().st_size and not path.read_bytes().endswith(_MARK):
             raise InputError(f"{path}: exists and is not a contact sheet; choose another --sheet")
-        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-        write_image(path, np.asarray(pixels, np.uint8))
+        write_image(path, decode_sheet(jpeg))
         with path.open("ab") as file:
             file.write(_MARK)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     return path
+
+
+def decode_sheet(jpeg: bytes) -> Pixels:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
 
 def cut_tile(image: Pixels, around: Points, side: int) -> tuple[Pixels, float, Points]:

@@ -1,0 +1,1 @@
+"""Where a model errs, and where it differs from another. This loads SciPy."""
