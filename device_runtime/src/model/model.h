@@ -1,6 +1,7 @@
 // A loaded model. docs/model-format.md describes the file.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -114,7 +115,10 @@ struct Model {
   std::vector<float> known_answer;  // empty, if the file has none
 
   int point_count() const { return static_cast<int>(mean_shape.size()); }
-  bool has(Head head) const { return stages.back().offset_of(head) != 0; }
+  bool has(Head head) const {
+    return std::any_of(stages.begin(), stages.end(),
+                       [head](const Stage& stage) { return stage.offset_of(head) != 0; });
+  }
   int shape_code_size() const { return round_up(2 * point_count(), kPanelWidth); }
 };
 

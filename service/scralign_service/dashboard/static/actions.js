@@ -37,7 +37,13 @@ function fieldsOf(form) {
   const valueOf = ({ type, checked, valueAsNumber, value }) =>
     ({ checkbox: checked, number: valueAsNumber })[type] ?? value.trim();
   const filled = [...form.elements].filter(({ name, value }) => name && value !== "");
-  return Object.fromEntries(filled.map((field) => [field.name, valueOf(field)]));
+  const fields = {};
+  for (const field of filled) {
+    // A ticked box with data-adds makes a list of an earlier field's value and its own.
+    if (!("adds" in field.dataset)) fields[field.name] = valueOf(field);
+    else if (field.checked) fields[field.name] = [...new Set([fields[field.name], field.value].flat())];
+  }
+  return fields;
 }
 
 // Moves values from the object into the path, where it has their names in braces.
