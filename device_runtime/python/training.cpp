@@ -140,10 +140,59 @@ void describe_patches(Array<const uint8_t, -1, kPatchSide, kPatchSide> patches,
   }
 }
 
+template <typename T>
+nb::bytes bytes_of(const std::vector<T>& values) {
+  return nb::bytes(values.data(), values.size() * sizeof(T));
+}
+
+nb::list blocks_of(const scr::Network& network) {
+  nb::list blocks;
+  for (const scr::Block& block : network.blocks) {
+    const auto panels = static_cast<size_t>(block.output_count / scr::kPanelWidth);
+    blocks.append(nb::make_tuple(block.is_final, block.input, block.input_count, block.output,
+                                 block.output_count,
+                                 nb::bytes(block.panels, panels * block.panel_bytes())));
+  }
+  return blocks;
+}
+
+nb::dict stage_parts(const scr::Stage& stage) {
+  const scr::Similarity& box = stage.view.box_to_canvas;
+  nb::list heads;
+  for (const int offset : stage.heads) heads.append(offset);
+  nb::dict parts;
+  parts["view"] =
+      nb::make_tuple(stage.view.width, stage.view.height, box.a, box.shift.x, box.shift.y);
+  parts["reuses_canvas"] = stage.reuses_canvas;
+  parts["probes"] = bytes_of(stage.probes);
+  parts["shape_code"] = stage.shape_code;
+  parts["heads"] = heads;
+  parts["blocks"] = blocks_of(stage.network);
+  return parts;
+}
+
+nb::dict model_parts(const nb::bytes& file) {
+  const scr::Model model = scr::read_model(file.c_str(), file.size());
+  const scr::Detector& detector = model.detector;
+  nb::list stages, tiers;
+  for (const scr::Stage& stage : model.stages) stages.append(stage_parts(stage));
+  for (const scr::Tier& tier : detector.tiers) {
+    tiers.append(nb::make_tuple(tier.threshold, bytes_of(tier.probes), tier.network.tape_size,
+                                blocks_of(tier.network)));
+  }
+  nb::dict parts;
+  parts["feature"] = static_cast<int>(model.feature);
+  parts["mean_shape"] = bytes_of(model.mean_shape);
+  parts["sign_table"] = nb::bytes(model.sign_table, model.sign_table ? scr::kSignTableBytes : 0);
+  parts["pose_weights"] = bytes_of(model.scheme.pose_weights);
+  parts["stages"] = stages;
+  parts["detector"] = nb::make_tuple(detector.box_pixels, detector.stride, detector.threshold,
+                                     detector.least_presence, tiers);
+  return parts;
+}
+
 nb::bytes answer_to_pattern(const nb::bytes& file) {
-  const std::vector<float> answer =
-      scr::answer_to_pattern(scr::read_model(file.c_str(), file.size()));
-  return nb::bytes(answer.data(), answer.size() * sizeof(float));
+  return bytes_of(scr::answer_to_pattern(scr::read_model(file.c_str(), file.size())));
 }
 
 }  // namespace
@@ -180,5 +229,6 @@ void bind_training(nb::module_& module) {
   module.attr("SIFT_WINDOW") = scr::kSiftWindow;
   module.attr("ALIGNMENT") = scr::kAlignment;
   module.def("answer_to_pattern", answer_to_pattern);
+  module.def("model_parts", model_parts);
   module.def("describe_patches", describe_patches, exact, exact, exact, Unlocked());
 }

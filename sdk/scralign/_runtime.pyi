@@ -1,6 +1,6 @@
 """The native module. M is images, S starts for each, P points; shapes are complex, in pixels."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -85,6 +85,9 @@ def take_batch(
 
 def answer_to_pattern(model: bytes, /) -> bytes:
     """The contents of the model's KNOW section."""
+
+def model_parts(model: bytes, /) -> dict[str, Any]:
+    """What the loader read, named as in model.h. Arrays are bytes, and blocks keep their panels."""
 
 class Sampler:
     """Runs a model up to its last stage. A state (2, P) holds the shape that the last stage's

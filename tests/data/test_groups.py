@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from scralign_service.learning.data import omissions, read_dataset, read_for_training
+from scralign_service.learning.data import omissions, read_dataset
+from scralign_service.learning.samples.combining import read_together
 from tests.data.exports import SHAPE, coco, pts, pts_files
 
 
@@ -59,6 +60,10 @@ def roboflow_export(**parts):
 
 def stems_of(dataset):
     return "".join(sorted(sample.image.name[0] for sample in dataset.samples))
+
+
+def read_for_training(path, validation=None):
+    return read_together([("data", path)], validation, lambda _: None)
 
 
 def test_an_exports_parts_are_respected(make_folder):

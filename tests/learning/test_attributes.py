@@ -143,3 +143,21 @@ def test_a_stored_scheme_is_a_scheme_file(trained, drawn_faces):
 def test_a_faulty_scheme_is_named(drawn_faces, scheme, cause):
     with pytest.raises(DataError, match=cause):
         train(drawn_faces, parse_recipe({"scheme": scheme}))
+
+
+def test_fine_tuning_on_flat_labels_keeps_every_other_output(model, tmp_path):
+    rng, samples = np.random.default_rng(5), []
+    for name in map(str, range(10)):
+        image, points, *_ = scene(rng)
+        cv2.imwrite(str(path := tmp_path / f"{name}.png"), image)
+        samples.append(Sample(path, points[:, :2].copy(), None, name, name, (160, 160)))
+    tuned = train(Dataset(tuple(samples), 6), Recipe(settings={"effort": 0.1}), start_from=model)
+    image, points, *_ = scene(rng)
+    before, after = (
+        scralign.Aligner(each).align(image, box_of(points)) for each in (model, tuned.model)
+    )
+    assert not np.array_equal(after["apex"], before["apex"])
+    np.testing.assert_array_equal(after.depths, before.depths)
+    np.testing.assert_array_equal(after.visibility, before.visibility)
+    np.testing.assert_equal(dict(after.measures), dict(before.measures))
+    assert after.pose.yaw == pytest.approx(before.pose.yaw, abs=2)

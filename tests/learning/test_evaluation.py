@@ -144,7 +144,7 @@ def test_points_keep_the_numbers_of_the_datas_sheet(model, unseen_faces):
 
 
 def test_the_service_lists_only_the_worst_images_and_a_model_none(measured, model):
-    first, second = compare_versions([Measured(n, "", None, measured) for n in (1, 2)])
+    first, second = compare_versions([Measured(n, "", measured) for n in (1, 2)])
     assert second["images"] == break_down(measured, measured)["images"][:MAX_LISTED_IMAGES]
     assert (len(first["images"]), len(first["points"]), first["comparison"]) == (20, 68, None)
     assert not scralign.Aligner(model).metadata["report"].keys() & break_down(measured).keys()

@@ -98,13 +98,13 @@ def test_an_error_is_over_the_labelled_points_even_without_the_normalisers(train
 def test_evaluation_needs_only_the_normalisers_in_some_face(trained, unseen_faces):
     aligner = scralign.Aligner(trained.model)
     assert evaluate(aligner, hiding(unseen_faces, np.arange(68) < 17)).errors.mean() < 3.5
-    with pytest.raises(DataError, match=r"against the model's point 45 .* in every face"):
+    with pytest.raises(DataError, match=r"against the model's point 45 .* throughout the data"):
         evaluate(aligner, hiding(unseen_faces, np.arange(68) == 45))
 
 
 def test_a_point_that_no_face_has_is_refused_unless_a_subset_leaves_it_out(drawn_faces):
     dataset = hiding(drawn_faces, np.isin(np.arange(68), [3, 60]))
-    with pytest.raises(DataError, match=r"points 3, 60 are missing in every face,"):
+    with pytest.raises(DataError, match=r"points 3, 60 are missing in every shape,"):
         task_for(dataset, validation=drawn_faces)
     assert task_for(dataset, points=EYES).scheme == FACE_68.subset(EYES)
     assert train(dataset, two_stages()).report["nme"] < 6

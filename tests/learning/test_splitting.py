@@ -34,15 +34,20 @@ def held_sizes(sizes, **options):
 def test_only_a_video_that_is_nearly_all_the_data_is_ever_cut(sizes, share, seed):
     sizes[0] += 19
     is_held_out, kind = split(groups(sizes), share, seed)
-    assert 6 <= is_held_out.sum() <= sum(sizes) / 2 + 1
+    fewest = min(6, sum(sizes) / 5)
+    assert fewest <= is_held_out.sum() <= sum(sizes) / 2 + 1
     parts = np.split(is_held_out, np.cumsum(sizes))
     cut = [len(part) for part in parts if part.any() and not part.all()]
     assert cut == ([] if kind == "groups" else [max(sizes)])
-    assert kind == "groups" or sum(sizes) - max(sizes) < 6
+    assert kind == "groups" or sum(sizes) - max(sizes) < fewest
 
 
 def test_photos_give_the_share_that_was_asked_for():
     assert held_sizes([4] * 25, share=0.2) == [4] * 5
+
+
+def test_ten_photos_leave_eight_to_learn_from():
+    assert held_sizes([1] * 10) == [1, 1]
 
 
 def test_of_a_few_videos_the_shortest_is_held_out():
@@ -59,5 +64,5 @@ def test_one_video_gives_its_last_whole_frames():
 
 
 def test_one_photo_cannot_be_split():
-    with pytest.raises(DataError, match="all faces come from one photo"):
+    with pytest.raises(DataError, match="all labels come from one photo"):
         split(groups([30], faces_in_an_image=30))

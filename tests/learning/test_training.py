@@ -104,8 +104,8 @@ def test_a_users_model_finds_and_judges_its_own_objects(drawn_faces, unseen_face
 
 
 def test_too_few_faces(drawn_faces):
-    with pytest.raises(DataError, match="too few faces: the data has 19"):
-        train(replace(drawn_faces, samples=drawn_faces.samples[:19]), brief())
+    with pytest.raises(DataError, match="too few shapes: the data has 9"):
+        train(replace(drawn_faces, samples=drawn_faces.samples[:9]), brief())
 
 
 def test_a_diverging_loss(drawn_faces):

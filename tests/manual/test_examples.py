@@ -73,6 +73,7 @@ READERS = {
     "aligning.md": Reader(
         "68 points", types=(("# in order of .id", "; print(len(face.points), 'points')"),)
     ),
+    "evaluating.md": Reader("Against bundled", f"cp {MODEL} mine.scrm"),
     "faces.md": Reader("nose at ["),
     "client.md": Reader(
         '"status": 201',

@@ -21,14 +21,20 @@ _FIELDS = "id model state progress message seconds_left version error"
 def start(
     client: "scralign.Client",
     model: ModelArgument,
-    dataset: Annotated[str, typer.Argument(help="An uploaded data set.")],
+    datasets: Annotated[list[str], typer.Argument(help="Uploaded data sets.")],
+    start_from: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this: bundled, or name@version."),
+    ] = None,
     preset: recipes.PresetOption = "default",
     seed: int = 0,
     settings: recipes.SettingsOption = None,
     assignments: recipes.AssignmentsOption = None,
     scheme: recipes.SchemeOption = None,
     validation: Annotated[str | None, typer.Option(help="A data set to check on.")] = None,
-    backgrounds: Annotated[str | None, typer.Option(help="A data set with no faces.")] = None,
+    backgrounds: Annotated[
+        str | None, typer.Option(help="A data set with nothing to find.")
+    ] = None,
     idempotency_key: Annotated[
         str | None, typer.Option(help="With the same key, running this again starts no new job.")
     ] = None,
@@ -37,7 +43,8 @@ def start(
     """Train a model's next version."""
     job = client.train(
         model,
-        dataset,
+        datasets[0] if len(datasets) == 1 else datasets,
+        start_from=start_from,
         **recipes.recipe_fields(preset, seed, settings, assignments, scheme),
         validation=validation,
         backgrounds=backgrounds,

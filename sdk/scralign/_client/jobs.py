@@ -13,8 +13,9 @@ class Jobs:
     def train(
         self,
         model: str,
-        dataset: str,
+        dataset: str | Sequence[str],
         *,
+        start_from: str | None = None,
         preset: str = "default",
         seed: int = 0,
         settings: Json | None = None,
@@ -25,11 +26,12 @@ class Jobs:
     ) -> Job:
         """Queue a job that makes the next version of `model`. Data sets are given by name.
 
+        `start_from` is a model to fine-tune: "bundled", "name@3" or "name@channel".
         The same request with the same `idempotency_key` gives the same job, from any process.
         """
         request = {
             "model": model,
-            "dataset": dataset,
+            "dataset": dataset if isinstance(dataset, str) else list(dataset),
             "preset": preset,
             "seed": seed,
             "settings": {} if settings is None else settings,
@@ -37,6 +39,8 @@ class Jobs:
             "validation": validation,
             "backgrounds": backgrounds,
         }
+        if start_from is not None:
+            request["start_from"] = start_from
         return self._submit("/v1/jobs", request, idempotency_key)
 
     def evaluate(

@@ -26,8 +26,16 @@ commands = typer.Typer()
 
 @commands.command()
 def train(
-    data: DataArgument,
+    data: Annotated[list[Path], typer.Argument(help="Folders, annotation files or zip files.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .scrm file to write.")],
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="MODEL",
+            help="Fine-tune this: a .scrm file, bundled, or name@version at $SCRALIGN_URL.",
+        ),
+    ] = None,
     preset: PresetOption = "default",
     seed: int = 0,
     settings: SettingsOption = None,
@@ -52,18 +60,24 @@ def train(
         describe_errors,
         tell_problems,
     )
-    from scralign_service.learning.data import list_images, omissions, read_for_training
+    from scralign_service.learning.data import list_images, omissions
     from scralign_service.learning.recipe import parse_recipe
+    from scralign_service.learning.samples.combining import read_together
 
     recipe = parse_recipe(recipe_fields(preset, seed, settings, assignments, scheme))
     # Checked now, since finding out after the training would lose it.
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise scralign.InputError(f"{output}: is not a file in a folder that can be written")
     scenes = list_images(backgrounds) if backgrounds else ()
+    if len({path.resolve() for path in data}) < len(data):
+        raise scralign.InputError("DATA names the same data twice")
+    start = None if start_from is None else _read_model(start_from)
 
     with progress_bar() as show:
-        dataset, held_out = read_for_training(data, validation, lambda done: show(done, "Checking"))
-    noun = noun_of({"scheme": recipe.model_dump().get("scheme")})
+        dataset, held_out = read_together(
+            [(str(path), path) for path in data], validation, lambda done: show(done, "Checking")
+        )
+    noun = noun_of(scralign.Aligner(start).metadata if start else recipe.model_dump())
     print(f"Read {describe_contents(dataset, noun)}")
     tell_problems(dataset, strict, noun)
     if held_out:
@@ -77,6 +91,7 @@ def train(
         trained = learning.train(
             dataset,
             recipe,
+            start_from=start,
             validation=held_out,
             backgrounds=scenes,
             on_progress=lambda progress: show(progress.fraction, progress.message),
@@ -91,10 +106,27 @@ def train(
     picture.write_bytes(trained.worst_fits)
     noun = noun_of(scralign.Aligner(trained.model).metadata)
     print(f"Validation: {describe_errors(trained.report, noun)}")
+    if start:
+        print(f"The starting model's NME on them is {trained.report['starting_nme']:.2f}%")
+    if detections := trained.report.get("detections"):
+        print("Detector: finds {found:,} of {labelled:,}, and {extra:,} more".format(**detections))
+    for warning in trained.report["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
     if trained.report["validation_split"] == "end of one video":
         print("These are the last frames of the training video, so other videos will do worse")
     size = f"{len(trained.model) / 1e6:.2f} MB"
     print(printable(f"Wrote {output} ({size}), {report.name} and {picture.name}"))
+
+
+def _read_model(wanted: str) -> bytes:
+    from scralign._aligner import BUNDLED_MODEL
+
+    path = BUNDLED_MODEL if wanted == "bundled" and not Path(wanted).is_file() else Path(wanted)
+    if "@" in wanted and os.sep not in wanted and path.suffix != ".scrm" and not path.is_file():
+        with scralign.Client(telemetry=False, start_timeout=30) as client:
+            path = client.pull(wanted)
+    scralign.Aligner(path)  # whose errors name the file
+    return path.read_bytes()
 
 
 commands.command()(evaluate)

@@ -28,11 +28,6 @@ class Packed(NamedTuple):
     size_bytes: int
 
 
-def combine_licences(*licences: str | None) -> str | None:
-    """All of them hold, so none replaces another."""
-    return "\n\n".join(dict.fromkeys(filter(None, licences))) or None
-
-
 def check_upload(
     report: Report, folder: Path, max_bytes: int, max_entries: int, strict: bool, file: IO[bytes]
 ) -> tuple[Checked, Packed]:

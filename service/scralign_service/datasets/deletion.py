@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from scralign_service.datasets.service import SNAPSHOTS_LOCK, get_snapshots
 from scralign_service.datasets.tables import LIVE, Snapshot
 from scralign_service.errors import ConflictError
-from scralign_service.jobs.tables import UNFINISHED, Job
+from scralign_service.jobs.tables import UNFINISHED, FurtherDataset, Job
 from scralign_service.models.tables import Version
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import lock, now
@@ -26,7 +26,8 @@ def delete_dataset(backend: Backend, name_or_sha256: str, *, force: bool) -> Non
 
 def _require_unused(session: Session, ids: Sequence[int], force: bool) -> None:
     roles = (Job.dataset_id, Job.validation_id, Job.backgrounds_id)
-    uses_it = or_(*(role.in_(ids) for role in roles))
+    is_further = Job.further_datasets.any(FurtherDataset.snapshot_id.in_(ids))
+    uses_it = or_(is_further, *(role.in_(ids) for role in roles))
     if job_id := session.scalar(select(Job.id).where(uses_it, UNFINISHED).limit(1)):
         raise ConflictError(f"job {job_id} uses the data set; wait for it, or cancel it")
     trained = select(Version.model, Version.version).where(

@@ -9,11 +9,11 @@ from scralign_service.datasets.checks import keep_check, process_zip
 from scralign_service.datasets.contents import (
     MAX_PROBLEMS_IN_ANSWER,
     check_upload,
-    combine_licences,
 )
 from scralign_service.datasets.schemas import DatasetView, UploadForm, UploadView
 from scralign_service.datasets.service import SNAPSHOTS_LOCK
 from scralign_service.datasets.tables import LIVE, Snapshot
+from scralign_service.learning.samples.combining import combine_licences
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import lock
 

@@ -1,5 +1,6 @@
 """One worker's attempt at one job: fetch the inputs, watch the child process, record the end."""
 
+import hashlib
 import json
 import logging
 import os
@@ -7,9 +8,11 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from scralign import ScralignError
+from scralign._aligner import BUNDLED_MODEL
 from scralign_service.child import Child, CrashError, UnexpectedError
 from scralign_service.datasets.service import stream_archive
 from scralign_service.errors import RequestError
@@ -108,7 +111,8 @@ class Attempt(threading.Thread):
     def _fetch_inputs(self, workspace: Workspace) -> None:
         job, storage = self.job, self._backend.storage
         licences = {role: snapshot.licence for role, snapshot in job.snapshots.items()}
-        spec = {"kind": job.kind, "recipe": job.recipe, "licences": licences}
+        names = {role: snapshot.name for role, snapshot in job.snapshots.items()}
+        spec = {"kind": job.kind, "recipe": job.recipe, "licences": licences, "names": names}
         workspace.spec.write_text(json.dumps(spec))
         for role, snapshot in job.snapshots.items():
             with workspace.archive(role).open("wb") as file:
@@ -118,10 +122,28 @@ class Attempt(threading.Thread):
                     self._heartbeat.note_progress()
         checkpoints.restore(storage, job.id, workspace.checkpoints)
         for number in job.recipe.get("versions", ()):
-            with self._backend.sessions() as session:
-                sha256 = get_version(session, job.model, number).sha256
-            with workspace.model(number).open("wb") as file:
-                storage.copy_to("models", sha256, file)
+            self._fetch_version(job.model, number, workspace.model(number))
+        if job.start_from:
+            self._fetch_starting_model(workspace.starting_model, **job.start_from)
+
+    def _fetch_version(self, model: str, number: int, path: Path) -> None:
+        with self._backend.sessions() as session:
+            sha256 = get_version(session, model, number).sha256
+        with path.open("wb") as file:
+            self._backend.storage.copy_to("models", sha256, file)
+
+    def _fetch_starting_model(
+        self, path: Path, model: str, version: int | None, sha256: str
+    ) -> None:
+        if version:
+            self._fetch_version(model, version, path)
+            return
+        if hashlib.sha256(bundled := BUNDLED_MODEL.read_bytes()).hexdigest() != sha256:
+            raise ScralignError(
+                "the worker's bundled model is not the one that the job was submitted for:"
+                " run one release of scralign everywhere, and submit the job again"
+            )
+        path.write_bytes(bundled)
 
     def _handle(self, message: object) -> None:
         self._check_wanted()

@@ -13,7 +13,6 @@ MAX_LISTED_IMAGES = 20  # the result is stored, and sent with every list of jobs
 class Measured(NamedTuple):
     version: int
     sha256: str
-    normaliser: object
     evaluation: Evaluation
 
 

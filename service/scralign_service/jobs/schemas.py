@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -9,14 +9,19 @@ from scralign_service.http.schemas import ChannelName, Name, RequestBody, Versio
 from scralign_service.jobs.tables import Kind, State
 from scralign_service.learning import Recipe
 
-MAX_COMPARED_VERSIONS = 10
+MAX_COMPARED_VERSIONS, MAX_DATASETS = 10, 100
 
 
 class JobRequest(Recipe):
     """A recipe, as `scralign train` takes it, with data sets by name or hash for folders."""
 
     model: Name
-    dataset: Name
+    dataset: Name | Annotated[list[Name], Field(min_length=1, max_length=MAX_DATASETS)]
+    start_from: str | None = Field(
+        default=None,
+        max_length=200,
+        description='The model to fine-tune: "bundled", "name@3" or "name@channel".',
+    )
     validation: Name | None = None
     backgrounds: Name | None = None
 
@@ -38,8 +43,16 @@ class EvaluationRequest(RequestBody):
     dataset: Name
 
 
+class StartingVersion(View):
+    model: str
+    version: int | None
+    sha256: str
+
+
 class JobInputs(View):
-    dataset: SnapshotReference
+    dataset: SnapshotReference = Field(description="The first of `datasets`.")
+    datasets: list[SnapshotReference]
+    start_from: StartingVersion | None
     validation: SnapshotReference | None
     backgrounds: SnapshotReference | None
     recipe: dict[str, Any]

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from scralign_service.datasets.tables import Snapshot
 from scralign_service.store.database import Table, new_id, now
 
-DATA_ROLES = ("dataset", "validation", "backgrounds")
+BUNDLED = "bundled"
 
 
 class Kind(StrEnum):
@@ -34,6 +34,8 @@ class Job(Table):
     dataset_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"))
     validation_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
     backgrounds_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    start_from: Mapped[dict[str, Any] | None]
+    """The `model`, `version` and `sha256` of what it fine-tunes. The bundled one has no version."""
     idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True)
     request_sha256: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -63,10 +65,31 @@ class Job(Table):
     dataset: Mapped[Snapshot] = relationship(foreign_keys=dataset_id, lazy="joined")
     validation: Mapped[Snapshot | None] = relationship(foreign_keys=validation_id, lazy="joined")
     backgrounds: Mapped[Snapshot | None] = relationship(foreign_keys=backgrounds_id, lazy="joined")
+    further_datasets: Mapped[list["FurtherDataset"]] = relationship(
+        order_by="FurtherDataset.position", lazy="selectin"
+    )
+
+    @property
+    def datasets(self) -> list[Snapshot]:
+        return [self.dataset, *(each.snapshot for each in self.further_datasets)]
 
     @property
     def snapshots(self) -> dict[str, Snapshot]:
-        return {role: snapshot for role in DATA_ROLES if (snapshot := getattr(self, role))}
+        """By role: "dataset", "dataset-2" and so on, "validation" and "backgrounds"."""
+        further = {f"dataset-{each.position}": each.snapshot for each in self.further_datasets}
+        others = {"validation": self.validation, "backgrounds": self.backgrounds}
+        given = {role: snapshot for role, snapshot in others.items() if snapshot}
+        return {"dataset": self.dataset} | further | given
+
+
+class FurtherDataset(Table):
+    __tablename__ = "job_datasets"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    """From 2, since the job's own row has the first."""
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"))
+    snapshot: Mapped[Snapshot] = relationship(lazy="joined")
 
 
 class LogLine(Table):

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from scralign import Aligner
+from scralign._wording import counted, noun_of
 from scralign_service.child import Report
-from scralign_service.datasets.contents import combine_licences, unpack_stored
+from scralign_service.datasets.contents import unpack_stored
 from scralign_service.jobs.comparison import Measured, compare_versions
 from scralign_service.jobs.workspace import Checkpoint, Note, Workspace
 from scralign_service.learning import Progress, Recipe, TrainedModel, evaluate, train
@@ -18,10 +19,10 @@ from scralign_service.learning.data import (
     list_images,
     omissions,
     read_dataset,
-    read_for_training,
 )
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.progress import Steps
+from scralign_service.learning.samples.combining import combine_licences, read_together
 
 PROGRESS_SECONDS = 0.1
 MAX_LOGGED_PROBLEMS = 50
@@ -45,13 +46,16 @@ class _Reporter:
     def checkpoint(self, file: Path) -> None:
         self._report(Checkpoint(file, self._sent.step))
 
-    def describe(self, role: str, dataset: Dataset) -> None:
-        counts = f"{len(dataset.samples)} faces of {dataset.point_count} points"
-        self._report(Note(f"The {role} has {counts}; {dataset.skipped_faces} left out"))
+    def note(self, text: str) -> None:
+        self._report(Note(text))
+
+    def describe(self, role: str, dataset: Dataset, noun: str = "shape") -> None:
+        counts = f"{counted(len(dataset.samples), noun)} of {dataset.point_count} points"
+        self.note(f"The {role} has {counts}; {dataset.skipped_faces} left out")
         for problem in dataset.problems[:MAX_LOGGED_PROBLEMS]:
-            self._report(Note(str(problem)))
+            self.note(str(problem))
         if len(dataset.problems) > MAX_LOGGED_PROBLEMS:
-            self._report(Note(f"Its report names all {len(dataset.problems)} problems"))
+            self.note(f"Its report names all {len(dataset.problems)} problems")
 
 
 def _unpack(workspace: Workspace, role: str) -> Path:
@@ -65,17 +69,20 @@ def _unpack(workspace: Workspace, role: str) -> Path:
 def _train(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -> TrainedModel:
     licences = spec["licences"]
     folders = {role: _unpack(workspace, role) for role in licences}
-    dataset, validation = read_for_training(
-        folders["dataset"], folders.get("validation"), reporter.reading
-    )
-    reporter.describe("training set", dataset)
+    roles = [role for role in licences if role.startswith("dataset")]
+    sources = [(spec["names"][role], folders[role]) for role in roles]
+    dataset, validation = read_together(sources, folders.get("validation"), reporter.reading)
+    start = workspace.starting_model.read_bytes() if workspace.starting_model.exists() else None
+    noun = noun_of(Aligner(start).metadata if start else spec["recipe"])
+    reporter.describe("training set", dataset, noun)
     if validation:
-        reporter.describe("validation set", validation)
+        reporter.describe("validation set", validation, noun)
     # No weight is learned from the validation set, so its terms do not pass on.
-    licence = combine_licences(licences["dataset"], licences.get("backgrounds"))
+    licence = combine_licences(*map(licences.get, [*roles, "backgrounds"]))
     trained = train(
         replace(dataset, licence=licence),
         Recipe.model_validate(spec["recipe"]),
+        start_from=start,
         validation=validation,
         backgrounds=list_images(folders["backgrounds"]) if "backgrounds" in folders else (),
         on_progress=reporter.progress,
@@ -83,6 +90,8 @@ def _train(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -> T
         on_checkpoint=reporter.checkpoint,
         scratch=workspace.folder,
     )
+    for warning in trained.report["warnings"]:
+        reporter.note(f"warning: {warning}")
     return replace(trained, report=trained.report | omissions(dataset, validation))
 
 
@@ -100,8 +109,7 @@ def _evaluate(workspace: Workspace, spec: dict[str, Any], reporter: _Reporter) -
         except DataError as error:
             raise DataError(f"version {number}: {error}") from None
         sha256 = hashlib.sha256(file).hexdigest()
-        normaliser = aligner.metadata["scheme"].get("normaliser")
-        measured.append(Measured(number, sha256, normaliser, evaluation))
+        measured.append(Measured(number, sha256, evaluation))
     return {"versions": [entry | omissions(dataset, None) for entry in compare_versions(measured)]}
 
 

@@ -10,12 +10,16 @@ class Workspace:
 
     @property
     def spec(self) -> Path:
-        """JSON: the job's kind and recipe, and the licence of each of its data sets."""
+        """JSON: the job's kind and recipe, and the name and licence of each of its data sets."""
         return self.folder / "spec.json"
 
     @property
     def checkpoints(self) -> Path:
         return self.folder / "checkpoints"
+
+    @property
+    def starting_model(self) -> Path:
+        return self.folder / "start.scrm"
 
     def archive(self, role: str) -> Path:
         return self.folder / f"{role}.zip"

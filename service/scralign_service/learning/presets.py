@@ -1,6 +1,6 @@
 """Named settings. docs/method.md gives the reasons for their shapes."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from scralign_service.learning.face_scheme import FACE_49_POINTS
 from scralign_service.learning.scheme import MAX_POINTS
@@ -66,6 +66,20 @@ _PAPER = Settings(
     learning_rate=1e-3,
     detector=False,
 )
+
+# Fine-tuning takes these, and the rest from the model that it starts from. No other can be set.
+TUNING: dict[str, Any] = {
+    "effort": 1.0,
+    "samples": 600_000,
+    "augmentation": 1.0,
+    "warping": 1.0,
+    "start_spread": 1.0,
+    "handover": 0.67,
+    "learning_rate": 4e-4,
+    "validation_share": 0.1,
+    "detector_threshold": None,
+    "licence": None,
+}
 
 PRESETS: dict[PresetName, Settings] = {
     "quick": _FAST.model_copy(update={"samples": 300_000, "detector": False}),

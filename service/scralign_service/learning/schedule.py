@@ -22,7 +22,7 @@ from scralign_service.learning.task import Task
 
 READING, SIGN_TABLE = "Reading images", "Sign table"
 DETECTOR, CONFIDENCE, EVALUATING = "Detector", "Confidence", "Evaluating"
-ATTRIBUTES = "Depth, visibility and measures"
+ATTRIBUTES, FINE_TUNING = "Depth, visibility and measures", "Fine-tuning"
 
 _PIXELS_IN_A_BYTE = 5
 _MULTIPLY_ADD = 2.4e-11
@@ -46,6 +46,9 @@ def expected_seconds(
     settings = task.settings
     samples = settings.sample_count(len(task.training))
     seconds = {READING: reading}
+    evaluating = {EVALUATING: reading_seconds(task.validation.samples)}
+    if task.start:
+        return seconds | {FINE_TUNING: _stage(layouts, samples, settings)} | evaluating
     if settings.feature == "basift":
         seconds[SIGN_TABLE] = 2.5
     for number, stage in enumerate(settings.stages, 1):
@@ -57,8 +60,7 @@ def expected_seconds(
     seconds[CONFIDENCE] = aligning * (30_000 + QUALITY_EFFORT * samples)
     if task.attributes:
         seconds[ATTRIBUTES] = aligning * (10_000 + 2 * ATTRIBUTE_EFFORT * samples)
-    seconds[EVALUATING] = reading_seconds(task.validation.samples)
-    return seconds
+    return seconds | evaluating
 
 
 def _stage(layouts: Sequence[StageLayout], samples: float, settings: Settings) -> float:

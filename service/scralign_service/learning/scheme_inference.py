@@ -20,7 +20,7 @@ _FACES_TO_CLUSTER = 500
 def complete_scheme(given: Scheme | None, shapes: Shapes, mean: Shapes) -> Scheme:
     """`shapes` and `mean` are NaN at points that no face has."""
     scheme, known = given or Scheme(), np.flatnonzero(~np.isnan(mean))
-    _check_fits(scheme, len(mean))
+    check_fits(scheme, len(mean))
     if _is_face_68(mean):
         scheme = FACE_68.model_copy(
             update={key: getattr(scheme, key) for key in scheme.model_fields_set}
@@ -35,7 +35,7 @@ def complete_scheme(given: Scheme | None, shapes: Shapes, mean: Shapes) -> Schem
     return scheme.model_copy(update={"groups": groups, "mirror_pairs": pairs})
 
 
-def _check_fits(scheme: Scheme, count: int) -> None:
+def check_fits(scheme: Scheme, count: int) -> None:
     for field, points in scheme.point_fields().items():
         if points and max(points) >= count:
             raise DataError(

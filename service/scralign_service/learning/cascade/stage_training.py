@@ -1,9 +1,11 @@
 """Fits one more stage onto a cascade."""
 
 import math
+from collections.abc import Sequence
 
 from scralign_service.learning.arrays import Random
 from scralign_service.learning.augment.sampling import prefetched
+from scralign_service.learning.cascade.layout import Wiring
 from scralign_service.learning.cascade.stage_samples import CHUNK_SIZE, StageSamples
 from scralign_service.learning.export.model_file import Model
 from scralign_service.learning.network.descent import descend
@@ -12,6 +14,7 @@ from scralign_service.learning.network.quantisation import QuantisedBlock
 from scralign_service.learning.network.ridge import fit_ridge
 from scralign_service.learning.progress import Step
 from scralign_service.learning.samples.training_data import TrainingData
+from scralign_service.learning.settings import Settings
 
 _DROPOUT = 0.1
 # Least squares uses each sample fully, where a descent takes one small step for it.
@@ -39,10 +42,34 @@ def train_stage(
         )
         return [block], error
 
+    return _descend(layout.wiring, (), generator, samples, settings, rng, step)
+
+
+def tune_stage(
+    model: Model, start: Sequence[QuantisedBlock], data: TrainingData, rng: Random, step: Step
+) -> tuple[list[QuantisedBlock], float]:
+    """As `train_stage`, but from the weights `start`."""
+    generator = StageSamples(data, model, rng)
+    step.check_cancelled()
+    wiring = model.stages[-1].layout.wiring
+    return _descend(wiring, start, generator, data.sample_count(1), data.settings, rng, step)
+
+
+def _descend(
+    wiring: Wiring,
+    start: Sequence[QuantisedBlock],
+    generator: StageSamples,
+    samples: float,
+    settings: Settings,
+    rng: Random,
+    step: Step,
+) -> tuple[list[QuantisedBlock], float]:
     count = math.ceil(samples / CHUNK_SIZE)
     typical = generator.make(rng).activations
     dropout = 0 if settings.linear else _DROPOUT
-    network = Network(layout.wiring, typical, rng, linear=settings.linear, dropout=dropout)
+    network = Network(wiring, typical, rng, linear=settings.linear, dropout=dropout)
+    if start:
+        network.load(start, generator.unit)
     step.check_cancelled()
     chunks = prefetched(generator.make, count, rng)
     error = descend(network, chunks, count, generator.validation, settings.learning_rate, step)

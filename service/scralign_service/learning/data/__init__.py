@@ -5,7 +5,7 @@ from scralign._labels.problems import Problem
 from scralign_service.learning.data.check import Checked, DatasetReport, check_dataset, omissions
 from scralign_service.learning.data.converting import convert_dataset
 from scralign_service.learning.data.dataset import Dataset, NoAnnotationsError, Sample
-from scralign_service.learning.data.reading import list_images, read_dataset, read_for_training
+from scralign_service.learning.data.reading import list_images, read_dataset
 from scralign_service.learning.data.synthetic import write_synthetic_faces
 
 __all__ = [
@@ -21,6 +21,5 @@ __all__ = [
     "list_images",
     "omissions",
     "read_dataset",
-    "read_for_training",
     "write_synthetic_faces",
 ]

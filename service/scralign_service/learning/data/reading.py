@@ -28,11 +28,11 @@ from scralign_service.learning.data.boxes import apply_box_tables, drop_stray_bo
 from scralign_service.learning.data.dataset import Dataset, NoAnnotationsError, Sample
 from scralign_service.learning.data.duplicates import drop_duplicates
 from scralign_service.learning.data.outliers import find_outliers
-from scralign_service.learning.data.parts import assign_parts, forget_lone_parts, training_parts
+from scralign_service.learning.data.parts import assign_parts, forget_lone_parts
 from scralign_service.learning.data.photos import photo_keys
 from scralign_service.learning.data.pictures import attach_pictures, check_images
 from scralign_service.learning.data.placing import place_points, size_of
-from scralign_service.learning.data.point_names import in_order_of, unify_points
+from scralign_service.learning.data.point_names import unify_points
 from scralign_service.learning.data.sheet import SHEET_NAME
 from scralign_service.learning.errors import DataError
 
@@ -53,15 +53,6 @@ def with_samples(dataset: Dataset) -> Dataset:
     unread = [str(each) for each in dataset.problems if each.kind == "other_file"]
     found = f"found no annotations, and {counted(len(dataset.unannotated), 'image')}"
     raise NoAnnotationsError("; ".join([found, *unread[:3]]))
-
-
-def read_for_training(
-    path: Path, validation: Path | None = None, on_progress: OnProgress | None = None
-) -> tuple[Dataset, Dataset | None]:
-    share = 0.8 if validation else 1
-    dataset = read_dataset(path, _within(on_progress, 0, share))
-    held_out = read_dataset(validation, _within(on_progress, share, 1)) if validation else None
-    return training_parts(dataset, held_out and in_order_of(dataset.point_names, held_out))
 
 
 @contextmanager

@@ -14,13 +14,15 @@ from scralign_service.learning.samples.training_data import TrainingData
 # On the sum of two logits. Backgrounds always hold a few missed faces, which would decide any
 # higher threshold that was fitted to them; this one lets through about one thing in 40 photos.
 _THRESHOLD = 4
+# However unsure a model is. Below it, phantoms are common, and it is better told that it is weak.
+_LOWEST_THRESHOLD = 2
 # The logit below which the tracker drops a face.
 _LOWEST_PRESENCE = -2.2
 _MISSED_SHARE, _SCENES, _FALSE_SHARE = 0.03, 512, 0.01
 
 
 def with_final_threshold(model: Model, data: TrainingData, rng: Random, step: Step) -> Model:
-    """A model that is unsure of held-out faces gets a lower one, as far as the negatives allow."""
+    """An unsure model gets a lower one, as far as the negatives allow, and down to a floor."""
     assert model.detector
     if (given := data.settings.detector_threshold) is not None:
         return replace(model, detector=replace(model.detector, threshold=given))
@@ -44,6 +46,9 @@ def with_final_threshold(model: Model, data: TrainingData, rng: Random, step: St
     false = sampler.run(scenes, poses).presence_logits
     scores = np.where(false >= least_presence, logits + false, -np.inf).max(1)
     allowed = np.quantile(scores, 1 - _FALSE_SHARE, method="higher")
-    threshold = float(np.clip(max(wanted, allowed), 0, _THRESHOLD))
+    # False alarms raise it past the usual one only as far as that costs no held-out face.
+    threshold = float(
+        np.clip(max(min(wanted, _THRESHOLD), allowed), _LOWEST_THRESHOLD, max(wanted, _THRESHOLD))
+    )
     detector = replace(model.detector, threshold=threshold, least_presence=least_presence)
     return replace(model, detector=detector)

@@ -17,7 +17,7 @@ from scralign_service.learning.cascade.layout import StageLayout, Wiring
 from scralign_service.learning.network.quantisation import QuantisedBlock
 
 _INT8_WEIGHTS = 0
-_FEATURES = {"gradient": 0, "sift": 1, "basift": 2}
+FEATURES = ("gradient", "sift", "basift")
 
 
 class Head(IntEnum):
@@ -87,8 +87,9 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """In the earliest format that holds it, so that the most devices can run it."""
-        version = 1 if max(self.stages[-1].heads, default=0) <= Head.EXPECTED_ERRORS else 2
-        cascade = struct.pack("<2i", _FEATURES[self.feature], len(self.mean_shape))
+        heads = [head for stage in self.stages for head in stage.heads]
+        version = 1 if max(heads, default=0) <= Head.EXPECTED_ERRORS else 2
+        cascade = struct.pack("<2i", FEATURES.index(self.feature), len(self.mean_shape))
         sections = [(b"CASC", cascade + self.mean_shape.astype("<c8").tobytes())]
         if self.scheme_section:
             sections.append((b"SCHM", self.scheme_section))

@@ -1,6 +1,7 @@
 """Block-sparse layers in float, with their gradients."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,6 +11,9 @@ from scralign._runtime import MAX_ACTIVATION
 from scralign_service.learning.arrays import Bytes, Floats, Random
 from scralign_service.learning.cascade.layout import Block, Wiring
 from scralign_service.learning.network.quantisation import QuantisedBlock, quantise
+
+# The float that a loaded unit's largest byte stands for: about what training gives a new one.
+_LOADED_RANGE = 5
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,21 @@ class Network:
             flow[:, span].sum(0, out=self._biases[index][1])
             for dense in self._layers[index]:
                 pass_back(dense, flow[:, dense.block.outputs])
+
+    def load(self, blocks: Sequence[QuantisedBlock], scale: float) -> None:
+        """The reverse of `quantised`: the results become those of the blocks, over `scale`."""
+        step, remaining = 1 / self._unit, iter(blocks)
+        for span in map(_span, self._wiring.hidden):
+            step[span] = _LOADED_RANGE / MAX_ACTIVATION
+        for layer, (layer_biases, _) in zip(self._layers, self._biases, strict=True):
+            biases = []
+            for dense, stored in zip(layer, remaining, strict=False):
+                inputs, weights = dense.block.inputs, stored.weights * stored.scales
+                gain = 1 / scale if stored.is_final else step[dense.block.outputs]
+                dense.weights[:] = weights / step[inputs, None] * gain
+                rounding = 0 if stored.is_final else 0.5
+                biases.append((stored.biases - rounding + self._mean[inputs] @ weights) * gain)
+            layer_biases[:] = np.concatenate(biases)
 
     def quantised(
         self, activations: Bytes, scale: Floats | float, shift: Floats | float = 0

@@ -102,7 +102,7 @@ class Faces:
             if np.isnan(self.shapes[0, point]):
                 raise DataError(
                     f"errors are measured against the model's point {point} (counting from 0),"
-                    " which is missing in every face"
+                    " which is missing throughout the data"
                 )
         points = with_depths(as_points(self.shapes), self.depths, normaliser)
         lengths = normalising_lengths(points, normaliser)

@@ -26,10 +26,13 @@ class Loading:
         self._held_out = task.validation.select(spaced_rows(min(count, _MAX_HELD_OUT_CROPS), count))
         shuffled = [backgrounds[index] for index in rng.permutation(len(backgrounds))]
         held_out = min(int(_HELD_OUT_BACKGROUNDS * len(shuffled)), _MAX_HELD_OUT_BACKGROUNDS)
+        close_ups = task.settings.detector and not backgrounds
         self._sources = (
-            NegativeSource.chosen(task.training, shuffled[held_out:], rng),
-            NegativeSource.chosen(task.validation, shuffled[:held_out], rng),
+            NegativeSource.chosen(task.training, shuffled[held_out:], rng, close_ups=close_ups),
+            NegativeSource.chosen(task.validation, shuffled[:held_out], rng, close_ups=close_ups),
         )
+        if task.start:  # neither the detector nor the confidence learns
+            self._sources = (NegativeSource(), NegativeSource())
         self._seconds = [
             *(reading_seconds(faces.samples) for faces in (task.training, self._held_out)),
             *(reading_seconds(each.samples, each.backgrounds) for each in self._sources),

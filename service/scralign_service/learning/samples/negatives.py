@@ -17,18 +17,23 @@ from scralign_service.learning.data.dataset import read_annotated_image
 from scralign_service.learning.samples.crops import cut
 from scralign_service.learning.samples.faces import Faces
 from scralign_service.learning.samples.image_file import ImageFile
+from scralign_service.learning.shapes import box_poses
 
 SIDE = 160
 SMALLEST_BOX = 24
 # A few photos are cut into many pieces each, and many photos into a few.
 _PIECES_OF_A_BACKGROUND, _ENOUGH_PIECES = (3, 8), 60_000
 _PIECES_OF_AN_OWN_PHOTO, _FEWEST_OWN_PHOTOS, _OWN_SHARE = 2, 768, 0.05
+# For a detector that has no backgrounds: the pieces that its own photos give, and as many
+# close-ups. A close-up spans this many box sides, so that no window in it holds a whole face.
+_ENOUGH_OWN_PIECES, _CLOSE_UP_SPANS = 512, (0.2, 0.55)
 
 
 @dataclass(frozen=True)
 class Negatives:
     images: ImageFile
-    """Pieces of the data set's own photos, labelled faces painted out; then of backgrounds."""
+    """Pieces of the data set's own photos, labelled faces painted out; then of backgrounds,
+    or for want of them close-ups of the faces."""
     own_count: int
     painted: Mapping[int, Sequence[Floats]] = field(default_factory=dict)
 
@@ -84,12 +89,15 @@ def _without_faces(photo: Faces) -> Bytes:
 
 @dataclass(frozen=True)
 class NegativeSource:
-    photos: Sequence[Faces]
+    photos: Sequence[Faces] = ()
     """The faces in each of some of the data set's images."""
-    backgrounds: Sequence[Path]
+    backgrounds: Sequence[Path] = ()
+    has_close_ups: bool = False
 
     @classmethod
-    def chosen(cls, faces: Faces, backgrounds: Sequence[Path], rng: Random) -> Self:
+    def chosen(
+        cls, faces: Faces, backgrounds: Sequence[Path], rng: Random, *, close_ups: bool = False
+    ) -> Self:
         by_image = defaultdict(list)
         for row, sample in enumerate(faces.samples):
             by_image[sample.image].append(row)
@@ -99,7 +107,7 @@ class NegativeSource:
             rng.permutation(len(rows))[: max(_FEWEST_OWN_PHOTOS, round(_OWN_SHARE * len(rows)))]
         )
         photos = [faces.select(np.array(rows[index])) for index in taken]
-        return cls(photos, backgrounds)
+        return cls(photos, backgrounds, close_ups)
 
     @property
     def samples(self) -> list[Sample]:
@@ -113,7 +121,11 @@ def load_negatives(
         map(_without_faces, source.photos),
         (read_annotated_image(path, "backgrounds", grey=True) for path in source.backgrounds),
     )
-    own_counts = [_PIECES_OF_AN_OWN_PHOTO] * len(source.photos)
+    own = _PIECES_OF_AN_OWN_PHOTO
+    if source.has_close_ups:
+        own = max(own, _ENOUGH_OWN_PIECES // len(source.photos))
+    own_counts = [own] * len(source.photos)
+    close_ups = source.photos if source.has_close_ups else ()
     each = int(np.clip(_ENOUGH_PIECES // max(1, len(source.backgrounds)), *_PIECES_OF_A_BACKGROUND))
     counts = own_counts + [each] * len(source.backgrounds)
     pieces, piece = ImageFile(SIDE, scratch), np.empty((SIDE, SIDE), np.uint8)
@@ -121,8 +133,26 @@ def load_negatives(
         for _ in range(count):
             _cut_piece(photo, piece, rng)
             pieces.append(piece)
-        on_progress(number / len(counts))
+        on_progress(number / (len(counts) + len(close_ups)))
+    for number, faces in enumerate(close_ups, len(counts) + 1):
+        photo = faces.samples[0].read_image(grey=True)
+        for _ in range(own):
+            if _cut_close_up(photo, faces, piece, rng):
+                pieces.append(piece)
+        on_progress(number / (len(counts) + len(close_ups)))
     return Negatives(pieces, sum(own_counts))
+
+
+def _cut_close_up(photo: Bytes, faces: Faces, out: Bytes, rng: Random) -> bool:
+    """A specimen that fills its photo leaves only blanks when painted out, and then a detector
+    takes each of its details for a small one. False if this piece could hold another whole."""
+    sides, row = np.abs(box_poses(faces.extents)[:, 0]), rng.integers(len(faces))
+    span = sides[row] * rng.uniform(*_CLOSE_UP_SPANS)
+    if not SMALLEST_BOX <= span <= _CLOSE_UP_SPANS[1] * sides.min():
+        return False
+    centre = complex(*rng.uniform(faces.extents[row, :2], faces.extents[row, 2:]))
+    cut(photo, span / SIDE, centre - span * (0.5 + 0.5j), out)
+    return True
 
 
 def _cut_piece(photo: Bytes, out: Bytes, rng: Random) -> None:

@@ -1,5 +1,6 @@
 """Chooses the faces to validate on, when the user gives none."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,6 +13,7 @@ from scralign_service.learning.errors import DataError
 SplitKind = Literal["given", "groups", "end of one video"]
 
 _MIN_FACES, _MAX_FACES = 6, 500
+_SHARE_OF_A_FEW = 0.2
 # One long video has faces enough, but shows only one subject.
 _ENOUGH_GROUPS = 6
 
@@ -21,15 +23,16 @@ def hold_out(samples: Sequence[Sample], share: float, rng: Random) -> tuple[Flag
     _, groups, sizes = np.unique(
         [each.photo for each in samples], return_inverse=True, return_counts=True
     )
-    wanted = int(np.clip(round(share * len(samples)), _MIN_FACES, _MAX_FACES))
+    fewest = min(_MIN_FACES, math.ceil(_SHARE_OF_A_FEW * len(samples)))
+    wanted = int(np.clip(round(share * len(samples)), fewest, _MAX_FACES))
     is_held_out = _whole_groups(sizes, wanted, share, rng)[groups]
-    if is_held_out.sum() < _MIN_FACES:
+    if is_held_out.sum() < fewest:
         ending = _last_frames(samples, np.flatnonzero(groups == sizes.argmax()), wanted)
         if ending.any():
             return ending, "end of one video"
     if not is_held_out.any():
         raise DataError(
-            "all faces come from one photo, so none can be held out:"
+            "all labels come from one photo, so none can be held out:"
             " add photos, or a validation set"
         )
     return is_held_out, "groups"
