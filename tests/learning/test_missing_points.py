@@ -125,5 +125,5 @@ def test_faces_with_none_of_a_subsets_points_are_named_and_left_out(drawn_faces)
     assert trained.report["faces_without_points"] == summary["faces_without_points"] == names
     assert summary["faces"] == 98
     assert names[0].encode() not in trained.model
-    with pytest.raises(DataError, match=r"has 15 with any of settings\.points"):
-        task_for(hiding(drawn_faces, mask(slice(0, 85), EYES)), points=EYES)
+    with pytest.raises(DataError, match=r"has 5 with any of settings\.points"):
+        task_for(hiding(drawn_faces, mask(slice(0, 95), EYES)), points=EYES)
