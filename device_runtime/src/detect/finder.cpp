@@ -1,5 +1,7 @@
 #include "detect/finder.h"
 
+#include <numeric>
+
 #include "error.h"
 
 namespace scr {
@@ -9,6 +11,16 @@ namespace {
 float default_min_size(const Frame& frame) {
   const float area = static_cast<float>(frame.width) * static_cast<float>(frame.height);
   return std::clamp(24 * std::sqrt(area / (640 * 480)), 24.0f, 64.0f);
+}
+
+// Lattices and prints pass for faces that are mostly covered, so those need more evidence.
+float threshold_for(const Estimates& estimates, float threshold) {
+  constexpr float kEnoughInSight = 0.6f, kLeastInSight = 0.1f;
+  const std::vector<float>& visibility = estimates.visibility;
+  if (visibility.empty()) return threshold;
+  const float in_sight = std::accumulate(visibility.begin(), visibility.end(), 0.0f) /
+                         static_cast<float>(visibility.size());
+  return threshold * kEnoughInSight / std::clamp(in_sight, kLeastInSight, kEnoughInSight);
 }
 
 }  // namespace
@@ -36,7 +48,8 @@ bool confirm(const Candidate& candidate, float min_size, const Detector& detecto
   const Similarity fit = cascade.pose();
   const float presence = cascade.estimates().presence_logit;
   // A fit that has wandered off says nothing about the window that the logit is for.
-  return presence >= detector.least_presence && candidate.logit + presence >= detector.threshold &&
+  return presence >= detector.least_presence &&
+         candidate.logit + presence >= threshold_for(cascade.estimates(), detector.threshold) &&
          coincide(candidate.pose, fit, kSameFace) && fit.scale() >= kSizeTolerance * min_size;
 }
 

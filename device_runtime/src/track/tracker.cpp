@@ -13,7 +13,8 @@ constexpr float kKeptDetail = 0.8f;
 // The last stages only make small corrections. Past this move, in box sides, or below this
 // confidence, all the stages run.
 constexpr float kSmallMove = 0.025f, kSure = 0.9f;
-constexpr float kLostBelow = 0.1f;  // in presence
+// A face is lost below this presence; or, in a model with none, below this confidence.
+constexpr float kLeastPresence = 0.5f, kLeastConfidence = 0.1f;
 // Faces this near each other, in box sides, may pull at each other's fits.
 constexpr float kCrowded = 1.1f;
 // A lost face keeps its id for this long, if it is found within this detour.
@@ -22,6 +23,11 @@ constexpr float kMaxDetour = 1.5f;
 // Frames over which one scan is spread: usually; just after a loss; and with no face in sight.
 constexpr int kUsualScanFrames = 25, kHurriedScanFrames = 6, kEmptyScanFrames = 3;
 constexpr double kHurrySeconds = 1;
+
+bool is_present(const Model& model, const Cascade& cascade) {
+  return cascade.estimates().presence() >=
+         (model.has(Head::kPresence) ? kLeastPresence : kLeastConfidence);
+}
 
 }  // namespace
 
@@ -97,7 +103,7 @@ bool Tracker::refit(const Track& track, const Frame& frame, float seconds, Casca
 
   if (!track.has_shape) {
     cascade.align(frame, expected);
-    return cascade.estimates().presence() >= kLostBelow;
+    return is_present(model_, cascade);
   }
   cascade.start(expected);
   for (size_t i = 0; i < track.shape.size(); ++i) {
@@ -116,7 +122,7 @@ bool Tracker::refit(const Track& track, const Frame& frame, float seconds, Casca
     has_realigned_ = true;
     cascade.align(frame, expected);
   }
-  return cascade.estimates().presence() >= kLostBelow;
+  return is_present(model_, cascade);
 }
 
 void Tracker::follow(Track& track, const Frame& frame, float seconds, Cascade& cascade) {
@@ -225,7 +231,7 @@ bool Tracker::try_best_candidate(const Picture& picture, Cascade& cascade) {
 }
 
 void Tracker::admit(Cascade& cascade) {
-  if (cascade.estimates().presence() < kLostBelow) return;
+  if (!is_present(model_, cascade)) return;
   const Similarity pose = cascade.pose();
   // The lost face that it is most like; or else a free track; or else the one lost the longest.
   const auto preference = [&](const Track& track) {
