@@ -1,4 +1,6 @@
-"""Things drawn over test faces. The bundled model's recipe draws none of these kinds."""
+"""Things drawn over test faces. The bundled model's recipe draws none of them, though its scarves
+were added because a model without them missed most faces under a bandana.
+"""
 
 from dataclasses import replace
 
@@ -28,6 +30,19 @@ def with_bandana(case: Case, rng: np.random.Generator) -> Case:
     y, x = np.indices(case.image.shape[:2]) / (rng.uniform(0.02, 0.05) * np.linalg.norm(down))
     spots = np.sin(x) * np.sin(y) > 0.6
     return _covered(case, outline, np.where(spots, rng.uniform(0, 255), rng.uniform(20, 235)))
+
+
+def with_respirator(case: Case, rng: np.random.Generator) -> Case:
+    """A shaded round cup with a dark valve, narrower than the face."""
+    top, chin = case.points[[28, 8]]
+    centre, radius = (top + chin) / 2, np.linalg.norm(chin - top) / 2
+    turns = np.linspace(0, 2 * np.pi, 40)
+    outline = centre + radius * np.column_stack([np.cos(turns), np.sin(turns)])
+    places = np.moveaxis(np.indices(case.image.shape[:2])[::-1], 0, -1)
+    valve = centre + radius * rng.uniform(-0.3, 0.3, 2)
+    cup = rng.uniform(130, 250) * (1 - 0.35 * (((places - centre) / radius) ** 2).sum(-1))
+    look = np.where(np.linalg.norm(places - valve, axis=-1) < 0.25 * radius, 50, cup.clip(0))
+    return _covered(case, outline, look)
 
 
 def with_visor(case: Case, rng: np.random.Generator) -> Case:

@@ -9,7 +9,7 @@ import numpy as np
 
 import scralign
 from benchmarks.cases import Case, Image, Points, load_cases, place
-from benchmarks.disguises import with_bandana
+from benchmarks.disguises import with_bandana, with_respirator
 from benchmarks.faces import TRAIN, face_errors, load_test_sets
 from benchmarks.methods.mediapipe_mesh import MediaPipeMesh
 from benchmarks.options import make_parser
@@ -36,7 +36,8 @@ _AT_LEAST = {
     f"% found, yaw {name}": bound for name, bound in zip(YAW_RANGES, (99, 93, 80), strict=True)
 }
 _AT_LEAST |= {"% of FairFace found": 96, "Its worst race group": 94, "Its worst age group": 94}
-_AT_LEAST |= {"% found under a bandana": 90, "% of turns from profile to profile under one id": 100}
+_AT_LEAST |= {"% found under a bandana": 90, "% found under a respirator": 90}
+_AT_LEAST |= {"% of turns from profile to profile under one id": 100}
 
 
 def main() -> None:
@@ -93,6 +94,7 @@ def _measure(
 
     common = tests["common"]
     figures["% found under a bandana"] = found([with_bandana(case, rng) for case in common])
+    figures["% found under a respirator"] = found([with_respirator(case, rng) for case in common])
     rolled = [place(case, (384, 384), roll=45 * (-1) ** n) for n, case in enumerate(common)]
     figures["% found rolled by 45 degrees"] = found(rolled)
     for side, frame in ((24, (640, 480)), (64, (1920, 1080))):

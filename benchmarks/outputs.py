@@ -16,6 +16,7 @@ from benchmarks.confidence import area_under_roc
 from benchmarks.disguises import behind_a_card, with_visor
 from benchmarks.faces import TRAIN, face_errors, load_test_sets
 from benchmarks.methods.mediapipe_mesh import MediaPipeMesh
+from benchmarks.methods.ours import RESEARCH_MODEL
 from benchmarks.options import make_parser
 from benchmarks.poses import YAW_RANGES, by_yaw, load_poses, match
 from benchmarks.report import Target, print_table, print_targets
@@ -26,7 +27,6 @@ from scralign._media.video import VideoReader
 from scralign_service.learning.data import list_images
 from scralign_service.learning.metrics import FAILURE_THRESHOLD
 
-RESEARCH_MODEL = Path(__file__).parents[1] / "models/face68-300w.scrm"
 _EYES = ("left_eye_open", "right_eye_open")
 _CLOSED, _OPEN_AGAIN = 0.3, 0.6
 _LABELLED_SHUT, _LABELLED_OPEN = 0.1, 0.25
@@ -208,8 +208,9 @@ def _without_outputs(model: bytes) -> bytes:
     file[places[b"KNOW"]] = 0
     (start,) = struct.unpack_from("<i", file, places[b"STAG"] + 4)
     fields = np.frombuffer(file, "<i4", offset=start)
-    # The last stage shares its canvas, so its heads follow four fields.
-    assert fields[0] == 1
+    # Past the five fields of a canvas, if it has its own.
+    skipped = 0 if fields[0] else 20
+    fields = fields[skipped // 4 :]
     probes, heads = fields[[1, 4]]
     kinds = fields[5 : 5 + 2 * heads : 2]
     kinds[kinds > 2] = 99
@@ -218,7 +219,9 @@ def _without_outputs(model: bytes) -> bytes:
     # The move's blocks end with one that writes results, and so do the confidence's.
     kept = np.flatnonzero(fields[blocks + 2 : table_end // 4 : 6])[1] + 1
     fields[blocks] = kept
-    panels, new_panels = (-(-end // 64) * 64 for end in (table_end, 4 * (blocks + 1 + 6 * kept)))
+    panels, new_panels = (
+        -(-(skipped + end) // 64) * 64 for end in (table_end, 4 * (blocks + 1 + 6 * kept))
+    )
     (size,) = struct.unpack_from("<i", file, places[b"STAG"] + 8)
     file[start + new_panels : start + new_panels + size - panels] = file[
         start + panels : start + size

@@ -10,7 +10,7 @@ from benchmarks.faces import TRAIN
 from benchmarks.methods.dlib_trees import Dlib, train_dlib
 from benchmarks.methods.lbf import Lbf, train_lbf
 from benchmarks.methods.method import Method
-from benchmarks.methods.ours import Ours, train_ours
+from benchmarks.methods.ours import RESEARCH_MODEL, Ours, train_ours
 from scralign_service.learning import Recipe
 from scralign_service.learning.data import list_images, read_dataset
 from scralign_service.learning.face_scheme import FACE_68
@@ -44,7 +44,7 @@ def load_method(name: str, data: Path, cache: Path) -> Method:
         train_lbf(load_cases(data / TRAIN), *_LBF_SETTINGS[name], output)
 
     if name == "default":
-        return Ours()
+        return Ours(RESEARCH_MODEL)
     if name == "dlib":
         return Dlib(cached(cache / "dlib.dat", write_dlib))
     if name in _LBF_SETTINGS:

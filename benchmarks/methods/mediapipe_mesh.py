@@ -34,7 +34,7 @@ class MediaPipeMesh:
 
     def find(self, image: Image) -> list[Points]:
         """(68, 3) for each face."""
-        return [self._blends @ mesh for mesh in self._meshes(image)]
+        return [np.asarray(self._blends @ mesh, np.float32) for mesh in self._meshes(image)]
 
 
 def _rgb(image: Image) -> Image:

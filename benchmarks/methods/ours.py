@@ -13,6 +13,9 @@ from scralign._aligner import BUNDLED_MODEL
 from scralign_service.learning import Recipe, train
 from scralign_service.learning.data import Dataset
 
+# The `default` preset, trained on 300-W like the peers.
+RESEARCH_MODEL = Path(__file__).parents[2] / "models/face68-300w.scrm"
+
 
 class Ours(Method):
     def __init__(self, path: Path | None = None) -> None:

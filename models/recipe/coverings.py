@@ -15,8 +15,8 @@ def _shadow(portrait: Portrait, share: Floats, rng: Random) -> None:
     portrait.image = blend(portrait.image, 0, cast * rng.uniform(0, 0.45))
 
 
-def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random) -> None:
-    """Stretched over the nose and the chin, in plain or patterned cloth."""
+def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random, kind: str = "") -> None:
+    """Stretched over the nose and the chin, in plain or patterned cloth; or of a "flat" or "bold" kind."""
     neutral, pose = portrait.head.neutral, portrait.head.pose(portrait.mesh)
     top = rng.uniform(0.03, 0.27) if rng.random() < 0.88 else rng.uniform(0.45, 0.6)
     slope, half_width = rng.uniform(0.05, 0.4), rng.uniform(0.62, 0.9)
@@ -33,6 +33,14 @@ def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random) -> None:
     look = (
         pattern if rng.random() < 0.25 else tone + (pattern - pattern.mean()) * rng.uniform(0, 0.3)
     )
+    if kind == "flat":
+        # In grey, a coloured mask in even light can be just the tone of the skin.
+        portrait.cover(
+            rng.choice([tone, portrait.tone_at(_CHEEKS) * rng.uniform(0.8, 1.15)]), share
+        )
+        return
+    if kind == "bold":
+        look = bold_print(cloth, rng)
     light = 1 + rng.uniform(0.03, 0.14) * smooth_noise(int(rng.integers(5, 16)), rng)
     if rng.random() < 0.55:
         across, sag = np.linspace(-0.65, 0.65, 11), rng.uniform(-0.3, 0.3)
@@ -55,6 +63,35 @@ def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random) -> None:
         portrait.image = blend(portrait.image, rng.choice([tone, 220]), lines * rng.uniform(0.4, 1))
     _shadow(portrait, share, rng)
     portrait.cover(look * light, share)
+
+
+def bold_print(cloth: Bytes, rng: Random) -> Floats:
+    """The cloth at full contrast, often shrunk and repeated, or woven in stripes or checks."""
+    look = np.asarray(cv2.equalizeHist(cloth), np.float32)
+    if rng.random() < 0.6:
+        tile = cv2.resize(look, (int(rng.integers(5, 60)),) * 2, interpolation=cv2.INTER_AREA)
+        look = np.tile(tile, (SIDE // len(tile) + 1,) * 2)[:SIDE, :SIDE].astype(np.float32)
+    elif rng.random() < 0.6:
+        waves = rng.uniform(0.2, 1.2) * np.exp(1j * (rng.uniform(0, np.pi) + np.array([0, 1.57])))
+        y, x = np.indices(look.shape)
+        bands = [np.sin(k.real * x + k.imag * y) > rng.uniform(0, 0.7) for k in waves]
+        look = (bands[0] + rng.choice([0.0, 1.0]) * bands[1]).astype(np.float32)
+    look = (look - look.mean()) / (look.std() + 1e-3) * rng.uniform(8, 70) + rng.uniform(30, 220)
+    return np.asarray(np.clip(cv2.GaussianBlur(look, (0, 0), 0.7), 0, 255))
+
+
+def wear_scarf(portrait: Portrait, cloth: Bytes, rng: Random) -> None:
+    """Pulled up over the nose, and covering the ears' lobes and the neck."""
+    neutral, pose = portrait.head.neutral, portrait.head.pose(portrait.mesh)
+    top, slope = rng.uniform(0.08, 0.4), rng.uniform(-0.1, 0.25)
+    under = neutral[:, 1] > top + slope * np.abs(neutral[:, 0])
+    width, length = rng.uniform(0.2, 1.2), rng.uniform(1.4, 2.2)
+    hem = pose(np.array([[-width, length, 0.4], [width, length, 0.4], [0, length, -0.2]]))
+    points = np.vstack([portrait.mesh[under], hem])[:, :2].astype(np.float32)
+    share = filled(np.asarray(cv2.convexHull(points), np.float32)[:, 0], rng.uniform(0.6, 1.3))
+    look = bold_print(cloth, rng) if rng.random() < 0.65 else rng.uniform(15, 235)
+    _shadow(portrait, share, rng)
+    portrait.cover(look * (1 + rng.uniform(0, 0.15) * smooth_noise(14, rng)), share)
 
 
 def _near_sides(portrait: Portrait) -> list[int]:

@@ -95,8 +95,11 @@ def shut_eye(portrait: Portrait, share: float, rng: Random, *, left: bool) -> No
     portrait.image = blend(portrait.image, dark, line * share * rng.uniform(0.2, 0.8))
 
 
-def open_mouth(portrait: Portrait, gap: float, rng: Random) -> None:
-    """Drops the jaw by `gap` distances between the eyes' corners, and draws what that reveals."""
+def open_mouth(portrait: Portrait, gap: float, rng: Random, *, scream: bool = False) -> None:
+    """Drops the jaw by `gap` distances between the eyes' corners, and draws what that reveals.
+
+    In a scream the mouth's corners stay up, and it narrows toward the chin.
+    """
     mesh, drop = portrait.mesh, gap * SCALE
     top, bottom = _heights(mesh[_UPPER_LIP]), _heights(mesh[_LOWER_LIP])
     split = top + 0.65 * (bottom - top)
@@ -105,6 +108,9 @@ def open_mouth(portrait: Portrait, gap: float, rng: Random) -> None:
     opening = np.maximum(1 - across ** rng.uniform(2, 3.5), 0) ** rng.uniform(0.5, 0.8)
     jaw = np.exp(-(((_TICKS - mesh[_CHIN, 0]) / (0.85 * SCALE)) ** 4))
     corner = rng.uniform(0.25, 0.5)
+    if scream:
+        corner, opening = corner * rng.uniform(0, 0.6), opening ** rng.uniform(0.8, 1.8)
+        jaw = jaw ** rng.uniform(0.1, 1)
     gradual = np.clip(corner + (_ROWS - split) / (0.55 * SCALE), 0, 1)
     fading = np.clip(1 - (_ROWS - mesh[_CHIN, 1]) / (drop + 0.5 * SCALE), 0, 1)
     above, below = (drop * jaw * fading * (opening * n + (1 - opening) * gradual) for n in (0, 1))

@@ -44,10 +44,7 @@ _COARSE = [
         box_pixels=55, margin=12, probes=[36, 8], group_width=10, global_width=144, shortcut=False
     ),
 ]
-_FINE = [
-    Stage(box_pixels=94, margin=15, probes=[52, 6], global_width=96, effort=0.85),
-    Stage(probes=[52], global_width=80, effort=0.65),
-]
+_FINE = Stage(box_pixels=94, margin=15, probes=[52], global_width=96)
 _SHARED = {"warping": 0, "handover": 0.34, "licence": LICENCE}
 
 
@@ -59,12 +56,12 @@ def first_recipe(neutral: Floats) -> Recipe:
 
 def final_recipe(neutral: Floats) -> Recipe:
     tiers = [
-        Tier(probes=1, local_width=64, false_alarms=36, effort=0.6),
-        Tier(probes=4, global_width=64, false_alarms=6, effort=0.6),
-        Tier(probes=13, local_width=48, global_width=128, false_alarms=0.8, effort=1.2),
+        Tier(probes=1, local_width=64, false_alarms=44, effort=0.7),
+        Tier(probes=4, global_width=64, false_alarms=8, effort=0.7),
+        Tier(probes=13, local_width=48, global_width=128, false_alarms=1, effort=1.4),
     ]
     efforts = zip(_COARSE, (0.6, 0.7, 0.8), strict=True)
     coarse = [stage.model_copy(update={"effort": effort}) for stage, effort in efforts]
-    settings = _SHARED | {"stages": coarse + _FINE, "samples": 450_000, "tiers": tiers}
+    settings = _SHARED | {"stages": [*coarse, _FINE], "samples": 420_000, "tiers": tiers}
     settings |= {"detector_roll": 50, "detector_threshold": 5}
     return Recipe(settings=settings, scheme=_scheme(neutral))

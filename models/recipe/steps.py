@@ -17,14 +17,15 @@ from models.recipe.head import Head
 from models.recipe.labelling import label_photos
 from models.recipe.points import PointRule
 from models.recipe.relabelling import Relabeller
-from models.recipe.synthesis import Studio
+from models.recipe.synthesis import CHANCES, HARD_CHANCES, Studio
 from scralign._cli.progress import progress_bar
 from scralign._whole_files import write_whole
 from scralign_service.learning import Recipe, train
 from scralign_service.learning.data import Dataset, Sample
 
 _LONDON_MARKS = 189
-_COPIES_OF_A_PHOTO = 1.4
+# Each set's copies of a photo, and how often they have each change.
+_SETS = {"real": (1, {}), "changed": (1.4, CHANCES), "hard": (0.45, HARD_CHANCES)}
 # They are the only real profiles, among many more drawn ones.
 _REPEATS_OF_A_RELABELLED_FACE = 2
 
@@ -59,18 +60,19 @@ class Workshop:
     def faces(self, name: str, fill: Callable[[Path], None]) -> list[Sample]:
         return list(read_faces(self.folder(name, fill), self.studio.rule.neutral))
 
-    def teacher_faces(self, *, held_out: bool, changed: bool) -> list[Sample]:
+    def teacher_faces(self, name: str, *, held_out: bool) -> list[Sample]:
         def fill(folder: Path) -> None:
-            studio, rng = self.studio, np.random.default_rng([held_out, changed])
-            rows = studio.rows(held_out=held_out)
+            studio, rng = self.studio, np.random.default_rng([held_out, list(_SETS).index(name)])
+            rows, (copies, chances) = studio.rows(held_out=held_out), _SETS[name]
             plan = [(row, frozenset[str]()) for row in rows.tolist()]
-            if changed:
-                plan = studio.plan(rows, round(_COPIES_OF_A_PHOTO * len(rows)), rng)
+            if chances:
+                plan = studio.plan(rows, round(copies * len(rows)), chances, rng)
             write_faces(lambda item, own: studio.make(item[0], item[1], own), plan, rng, folder)
 
-        return self.faces(
-            ("held-out-" if held_out else "") + ("changed" if changed else "real"), fill
-        )
+        return self.faces("held-out-" * held_out + name, fill)
+
+    def _sets(self, *names: str, held_out: bool = False) -> list[Sample]:
+        return [face for name in names for face in self.teacher_faces(name, held_out=held_out)]
 
     def backgrounds(self) -> list[Path]:
         scenes = [*self.studio.cloths, *sources.grocery_photos(self.photos)]
@@ -85,11 +87,7 @@ class Workshop:
         """A stopped training goes on from its checkpoints."""
         if (file := self.work / f"{name}.scrm").exists():
             return file
-        held_out = [
-            face
-            for each in (False, True)
-            for face in self.teacher_faces(held_out=True, changed=each)
-        ]
+        held_out = self._sets("real", "changed", held_out=True)
         (checkpoints := self.work / f"{name}-checkpoints").mkdir(exist_ok=True)
         with progress_bar() as show:
             trained = train(
@@ -105,17 +103,11 @@ class Workshop:
         write_whole(file, [trained.model])
         return file
 
-    @cached_property
-    def _training_faces(self) -> list[Sample]:
-        return [
-            face
-            for each in (False, True)
-            for face in self.teacher_faces(held_out=False, changed=each)
-        ]
-
     def first_model(self) -> Path:
         recipe = plans.first_recipe(self.studio.rule.neutral)
-        return self._train("first", self._training_faces[::3], recipe, self.backgrounds()[::20])
+        return self._train(
+            "first", self._sets("real", "changed")[::3], recipe, self.backgrounds()[::20]
+        )
 
     def student_faces(self) -> list[Sample]:
         def fill(folder: Path) -> None:
@@ -126,6 +118,6 @@ class Workshop:
         return self.faces("relabelled", fill)
 
     def final_model(self) -> Path:
-        faces = self._training_faces + _REPEATS_OF_A_RELABELLED_FACE * self.student_faces()
+        faces = self._sets(*_SETS) + _REPEATS_OF_A_RELABELLED_FACE * self.student_faces()
         recipe = plans.final_recipe(self.studio.rule.neutral)
         return self._train("face68", faces, recipe, self.backgrounds())

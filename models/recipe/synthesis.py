@@ -29,6 +29,8 @@ _SURROUNDINGS = 400
 
 CHANCES = {"turn": 0.5, "lift": 0.25, "shut": 0.22, "gape": 0.13}
 CHANCES |= {"mask": 0.17, "sunglasses": 0.1, "hand": 0.1}
+# A second, smaller set, of what the first leaves a model worst at.
+HARD_CHANCES = {"wrap": 0.5, "scream": 0.45, "shut": 0.25, "turn": 0.15, "lift": 0.1}
 
 
 class Face(NamedTuple):
@@ -64,10 +66,12 @@ class Studio:
         is_held_out = np.array([photo.held_out for photo in self.photos])
         return np.flatnonzero((is_held_out == held_out) & ((self.yaws < _MAX_YAW) == trusted))
 
-    def plan(self, rows: Indices, count: int, rng: Random) -> list[tuple[int, frozenset[str]]]:
+    def plan(
+        self, rows: Indices, count: int, chances: dict[str, float], rng: Random
+    ) -> list[tuple[int, frozenset[str]]]:
         """Which photo each changed copy is of, and its changes."""
         changes = (
-            frozenset(n for n, p in CHANCES.items() if rng.random() < p) for _ in range(2 * count)
+            frozenset(n for n, p in chances.items() if rng.random() < p) for _ in range(2 * count)
         )
         # A head that is turned already has the cheek and the ear that a profile needs.
         sharp = 1 / (0.3 + self.spreads[rows])
@@ -77,7 +81,12 @@ class Studio:
             *(rng.choice(rows, count, p=p / p.sum()) for p in (turned, frontal, level)), strict=True
         )
         return [
-            (int(choices[1 if each & {"gape", "shut"} else 0 if "turn" in each else 2]), each)
+            (
+                int(
+                    choices[1 if each & {"gape", "scream", "shut"} else 0 if "turn" in each else 2]
+                ),
+                each,
+            )
             for each, choices in zip(filter(None, changes), kinds, strict=False)
         ]
 
@@ -105,9 +114,18 @@ class Studio:
             changes -= {"shut"}
         if "mask" in changes:
             changes -= {"gape", "hand"}
+        if "wrap" in changes:
+            changes -= {"scream"}
         _move(portrait, changes, rng)
         if "mask" in changes:
             coverings.wear_mask(portrait, self._cloth(rng), rng)
+        if (
+            "wrap" in changes
+            and (kind := rng.choice(["scarf", "scarf", "bold", "flat"])) == "scarf"
+        ):
+            coverings.wear_scarf(portrait, self._cloth(rng), rng)
+        elif "wrap" in changes:
+            coverings.wear_mask(portrait, self._cloth(rng), rng, str(kind))
         if "sunglasses" in changes:
             coverings.wear_sunglasses(portrait, other[::-1], rng)
         if "hand" in changes:
@@ -143,6 +161,9 @@ def _move(portrait: Portrait, changes: frozenset[str], rng: Random) -> None:
     if "gape" in changes:
         gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
         movements.open_mouth(portrait, max(0.05, rng.uniform(0.2, 0.7) - gap), rng)
+    if "scream" in changes:
+        gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
+        movements.open_mouth(portrait, max(0.05, rng.uniform(0.3, 0.75) - gap), rng, scream=True)
     if "lift" in changes:
         degrees = rng.uniform(8, 28) * (1 if pitch + rng.normal(5, 8) > 0 else -1)
         degrees = np.clip(pitch + degrees, -40, 45) - pitch
@@ -150,7 +171,7 @@ def _move(portrait: Portrait, changes: frozenset[str], rng: Random) -> None:
     if "turn" in changes:
         if yaw < 0:
             portrait.flip()
-        most = 35 if changes & {"gape", "shut"} else min(55, 92 - abs(yaw))
+        most = 35 if changes & {"gape", "scream", "shut"} else min(55, 92 - abs(yaw))
         movements.turn_right(portrait, rng.uniform(12, most), rng)
         if yaw < 0:
             portrait.flip()

@@ -57,7 +57,7 @@ def test_a_failure_needs_no_frame():
     assert "frame" not in batch
 
 
-@pytest.mark.parametrize("offset", [5_000, 500_000, 1_600_000, 1_815_000])
+@pytest.mark.parametrize("offset", [5_000, 500_000, 1_200_000, 1_350_000, 1_430_000])
 def test_a_model_that_miscalculates_is_refused(offset):
     file = bytearray(BUNDLED_MODEL.read_bytes())
     file[offset : offset + 4096] = bytes(4096)

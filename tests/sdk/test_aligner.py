@@ -53,7 +53,7 @@ def test_the_bundled_model_fits_a_real_face(bundled, astronaut):
 
 
 def test_the_bundled_model_states_its_terms_and_fits_its_budget(bundled):
-    assert "Non-commercial" in bundled.metadata["licence"]
+    assert "MIT, with this attribution" in bundled.metadata["licence"]
     assert BUNDLED_MODEL.stat().st_size <= 2_000_000
 
 

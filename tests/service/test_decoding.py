@@ -30,8 +30,8 @@ def children_find_the_tests(monkeypatch):
 def test_a_child_is_used_again_unless_it_has_died():
     first = decode("it", child_functions.process_id)
     assert decode("it", child_functions.process_id) == first
-    with pytest.raises(InvalidError, match=r"it: the process .* signal 1 "):
-        decode("it", child_functions.die, signal.SIGHUP)
+    with pytest.raises(InvalidError, match=r"it: the process .* signal 14 "):
+        decode("it", child_functions.die, signal.SIGALRM)
     assert decode("it", child_functions.process_id) != first
 
 

@@ -1,6 +1,7 @@
 """Depth, visibility and measures: one more small network on the last stage's activations."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from scralign_service.learning.samples.crops import Crops
 from scralign_service.learning.samples.training_data import TrainingData
 from scralign_service.learning.scheme import Scheme
 
-ATTRIBUTE_EFFORT = 0.3
+ATTRIBUTE_EFFORT = 0.4
 _HIDDEN_WIDTH, _DESCRIPTOR_WIDTH = 48, 32
 _LEARNING_RATE = 2e-3
 _FACES_IN_A_CHUNK, _STARTS_FOR_A_FACE = 768, 3
@@ -25,7 +26,8 @@ _START_SPREAD = 0.7
 _DEPTH_UNIT, _MEASURE_UNIT = 0.1, 0.3
 # Below this miss, in those units, the loss is squared.
 _SMALL_MISS = 0.15
-_LOSS_WEIGHTS = {Head.DEPTHS: 2.0, Head.VISIBILITY: 2.0, Head.MEASURES: 0.7}
+_BINS, _BIN_WIDTH, _MAX_RARITY = 3, 0.9, 5
+_LOSS_WEIGHTS = {Head.DEPTHS: 2.0, Head.VISIBILITY: 3.0, Head.MEASURES: 0.7}
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,21 @@ class _Targets:
     """(N, outputs); NaN where the labels do not say."""
     spans: dict[Head, slice]
 
+    @cached_property
+    def rarities(self) -> Floats:
+        """Of each measure's value. A shut eye is rare, and is what a program waits for."""
+        values = np.nan_to_num(self.values[:, self.spans[Head.MEASURES]], nan=-1)
+        bins = np.clip(np.floor(values / _BIN_WIDTH), -1, _BINS - 1).astype(int) + 1
+        counts = np.column_stack([np.bincount(each)[each] for each in bins.T])
+        return np.asarray(np.minimum(len(values) / (_BINS * counts), _MAX_RARITY), np.float32)
+
     def loss(self, results: Floats, rows: slice) -> tuple[float, Floats]:
         total, gradient = 0.0, np.zeros(results.shape, np.float32)
         for head, span in self.spans.items():
             values = self.values[rows, span]
             weights = ~np.isnan(values) * np.float32(_LOSS_WEIGHTS[head] / values.size)
+            if head is Head.MEASURES:
+                weights *= self.rarities[rows]
             if head is Head.VISIBILITY:
                 losses, slopes = cross_entropy(results[:, span], np.nan_to_num(values))
             else:
