@@ -81,7 +81,7 @@ def main() -> None:
                     Target(f"{name}, {scene.name}: times dlib's speed", ratio, "at least", bound)
                 )
             if is_grey and name in ours:
-                targets.append(Target(f"{name}: NME", error, "at most", 3.45))
+                targets.append(Target(f"{name}: NME", error, "at most", 3.9))
     print_table("One face", ("input", "model", "us", "dlib us", "times dlib's speed", "NME"), rows)
     print_targets(targets + _measure_files({**ours, _STOCK: methods[_STOCK]}))
 

@@ -16,7 +16,7 @@ def _shadow(portrait: Portrait, share: Floats, rng: Random) -> None:
 
 
 def wear_mask(portrait: Portrait, cloth: Bytes, rng: Random, kind: str = "") -> None:
-    """Stretched over the nose and the chin, in plain or patterned cloth; or of a "flat" or "bold" kind."""
+    """Over the nose and the chin, in plain or patterned cloth; or of a "flat" or "bold" kind."""
     neutral, pose = portrait.head.neutral, portrait.head.pose(portrait.mesh)
     top = rng.uniform(0.03, 0.27) if rng.random() < 0.88 else rng.uniform(0.45, 0.6)
     slope, half_width = rng.uniform(0.05, 0.4), rng.uniform(0.62, 0.9)
