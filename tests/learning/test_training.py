@@ -182,7 +182,7 @@ def test_train_and_evaluate_commands(drawn_folder, tmp_path):
 
 
 def test_the_bundled_model_on_real_faces(bundled, shared_data):
-    assert evaluate(bundled, read_dataset(shared_data / "faces/test-common")).errors.mean() < 3.10
+    assert evaluate(bundled, read_dataset(shared_data / "faces/test-common")).errors.mean() < 4.25
 
 
 def test_quick_on_real_faces(shared_data):

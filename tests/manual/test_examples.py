@@ -22,6 +22,7 @@ NOT_RUN = {
     "make demo": "tests/test_demo.py runs the demo, and the other command is running this",
     "pip install": "tests/test_packaging.py installs each extra",
     "apt install libdlib": "benchmarks take hours",
+    "make bundled-model": "it needs the photos, and over an hour",
     "make fuzz": "it takes 20 minutes",
     "export SCRALIGN_DATABASE_URL": "the tests' cluster has these settings, on loopback",
     "docker": "there is no engine; see tests/service/test_docker.py",
@@ -80,7 +81,12 @@ READERS = {
         SERVICE,
         (('preset="default"', f'preset="default", settings={BRIEF_SETTINGS}'),),
     ),
-    "command-line.md": Reader("\nface.scrm\n", f"{SERVICE}cp {MODEL} elsewhere.scrm", (NO_CAMERA,)),
+    "command-line.md": Reader(
+        "\nface.scrm\n",
+        f"{SERVICE}cp {MODEL} elsewhere.scrm",
+        # On drawn faces, the page's evaluation shows that the bundled model is the worse one.
+        (NO_CAMERA, ("promote face 2", "promote face 2 --force")),
+    ),
     "data.md": Reader("photo.jpg: 1 face", f"cp {MODEL} mine.scrm"),
     "from-dlib.md": Reader(
         "faces, NME",

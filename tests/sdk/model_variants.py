@@ -3,12 +3,15 @@
 import json
 import struct
 import zlib
+from dataclasses import replace
 from functools import cache
 
 import scralign
 from scralign import _runtime
 from scralign._aligner import BUNDLED_MODEL
+from scralign_service.learning.cascade.tuning import with_stage_to_tune
 from scralign_service.learning.export.model_file import container
+from scralign_service.learning.export.starting_model import StartingModel
 
 
 @cache
@@ -34,9 +37,10 @@ def too_new():
 
 @cache
 def slow():
-    sections = _sections()
-    last_stage = [section for section in sections if section[0] == b"STAG"][-1]
-    return _assemble(sections + [last_stage] * (16 - len(sections)), "slow")
+    # A stage that shares its canvas, since a tracker skips all before the last new one.
+    model = with_stage_to_tune(StartingModel.of(BUNDLED_MODEL.read_bytes()).model)
+    sections = _sections(replace(model, stages=[*model.stages, *model.stages[-1:] * 7]).to_bytes())
+    return _assemble(sections, "slow")
 
 
 @cache
@@ -49,8 +53,8 @@ def _table(model):
     return struct.iter_unpack("<4s2i", model[20 : 20 + 12 * count])
 
 
-def _sections():
-    model = BUNDLED_MODEL.read_bytes()
+def _sections(model=None):
+    model = model or BUNDLED_MODEL.read_bytes()
     sections = [(tag, model[start : start + size]) for tag, start, size in _table(model)]
     return [section for section in sections if section[0] not in (b"KNOW", b"META")]
 
