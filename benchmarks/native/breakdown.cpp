@@ -78,7 +78,7 @@ int main(int, char** arguments) {
     cascade.start(picture.pose_of(frame.header.box, 0));
     for (const Stage& stage : model.stages) {
       const Pixels pixels = &stage == &model.stages.front() ? Pixels::kNew : Pixels::kAsBefore;
-      if (!stage.reuses_canvas) cascade.look(picture.frame(), stage.view, pixels);
+      if (!stage.reuses_canvas) cascade.warp_canvas(picture.frame(), stage.view, pixels);
       {
         const Stopwatch stopwatch(describing_ns);
         cascade.describe(stage);

@@ -44,7 +44,7 @@ class Sampler {
         if (!stage.reuses_canvas) copy_shape(cascade.shape().data(), state);
         if (&stage == &model_.stages.back()) break;
         if (!stage.reuses_canvas &&
-            !cascade.look(picture_of(images, i / states.shape(1)).frame(), stage.view))
+            !cascade.warp_canvas(picture_of(images, i / states.shape(1)).frame(), stage.view))
           break;
         cascade.describe(stage);
         cascade.regress(stage);
@@ -54,27 +54,28 @@ class Sampler {
   }
 
   void observe(Images images, Array<const Complex, -1, -1, 2, -1> states,
-               Array<uint8_t, -1, -1, -1> tapes, Array<Complex, -1, -1> steps,
+               Array<uint8_t, -1, -1, -1> activations, Array<Complex, -1, -1> steps,
                Array<Complex, -1, -1, -1> moved, Array<float, -1, -1> logits) const {
     check_states(images, states);
     const scr::Stage& stage = model_.stages.back();
     const size_t count = states.shape(0) * states.shape(1),
-                 tape_size = static_cast<size_t>(stage.network.tape_size);
-    require(tapes.size() == count * tape_size && steps.size() == count && logits.size() == count &&
-                moved.size() == count * points(),
-            "one tape, step, logit and shape for each state");
+                 activation_count = static_cast<size_t>(stage.network.activation_count);
+    require(activations.size() == count * activation_count && steps.size() == count &&
+                logits.size() == count && moved.size() == count * points(),
+            "one row of activations, step, logit and shape for each state");
     scr::Cascade cascade(model_, scr::chosen_kernels());
     for (size_t i = 0; i < count; ++i) {
       const Complex* const state = states.data() + 2 * i * points();
       copy_shape(state, cascade.shape().data());
-      require(cascade.look(picture_of(images, i / states.shape(1)).frame(), stage.view),
+      require(cascade.warp_canvas(picture_of(images, i / states.shape(1)).frame(), stage.view),
               "a shape has collapsed");
       copy_shape(state + points(), cascade.shape().data());
       for (const scr::Point& point : cascade.shape())
         require(std::isfinite(point.x + point.y), "a shape is not finite");
       cascade.describe(stage);
       cascade.regress(stage);
-      std::memcpy(tapes.data() + i * tape_size, cascade.tape(), tape_size);
+      std::memcpy(activations.data() + i * activation_count, cascade.activations(),
+                  activation_count);
       logits.data()[i] = cascade.estimates().presence_logit;
       steps.data()[i] = {cascade.canvas_to_image().a, cascade.canvas_to_image().b};
       copy_shape(cascade.shape().data(), moved.data() + i * points());
@@ -177,8 +178,8 @@ nb::dict model_parts(const nb::bytes& file) {
   nb::list stages, tiers;
   for (const scr::Stage& stage : model.stages) stages.append(stage_parts(stage));
   for (const scr::Tier& tier : detector.tiers) {
-    tiers.append(nb::make_tuple(tier.threshold, bytes_of(tier.probes), tier.network.tape_size,
-                                blocks_of(tier.network)));
+    tiers.append(nb::make_tuple(tier.threshold, bytes_of(tier.probes),
+                                tier.network.activation_count, blocks_of(tier.network)));
   }
   nb::dict parts;
   parts["feature"] = static_cast<int>(model.feature);

@@ -145,7 +145,7 @@ void test_block(const Kernels& kernels, int inputs, bool is_extreme) {
   // The extreme is where a 16-bit sum of products would saturate.
   Bytes panels =
       is_extreme ? Bytes(2 * block.panel_bytes(), 0x80) : random_bytes(2 * block.panel_bytes());
-  Bytes tape =
+  Bytes activations =
       is_extreme ? Bytes(block.output + kOutputs, 127) : random_bytes(block.output + kOutputs, 127);
   block.panels = panels.data();
   float expected[kOutputs];
@@ -153,20 +153,20 @@ void test_block(const Kernels& kernels, int inputs, bool is_extreme) {
     uint8_t* panel = panels.data() + output / 16 * block.panel_bytes();
     int sum = 0;
     for (int i = 0; i < inputs; ++i)
-      sum +=
-          tape[kFirstInput + i] * static_cast<int8_t>(panel[i / 4 * 64 + output % 16 * 4 + i % 4]);
+      sum += activations[kFirstInput + i] *
+             static_cast<int8_t>(panel[i / 4 * 64 + output % 16 * 4 + i % 4]);
     float* floats = reinterpret_cast<float*>(panel + inputs * 16) + output % 16;
     floats[0] = 1.0f / 1024;
     floats[16] = random_real(0, 100);
     expected[output] = static_cast<float>(sum) * floats[0] + floats[16];
   }
-  kernels.run_block(block, tape.data(), nullptr);
+  kernels.run_block(block, activations.data(), nullptr);
   for (int i = 0; i < kOutputs; ++i)
-    CHECK(tape[block.output + i] == static_cast<int>(std::clamp(expected[i], 0.0f, 127.0f)));
+    CHECK(activations[block.output + i] == static_cast<int>(std::clamp(expected[i], 0.0f, 127.0f)));
   float results[kOutputs];
   block.is_final = true;
   block.output = 0;
-  kernels.run_block(block, tape.data(), results);
+  kernels.run_block(block, activations.data(), results);
   CHECK(std::equal(results, results + kOutputs, expected));
 }
 

@@ -62,7 +62,7 @@ void Cascade::resume(const Frame& frame, size_t first_stage) {
   for (size_t index = first_stage; index < model_.stages.size(); ++index) {
     const Stage& stage = model_.stages[index];
     if (!stage.reuses_canvas &&
-        !look(frame, stage.view, index == first_stage ? Pixels::kNew : Pixels::kAsBefore))
+        !warp_canvas(frame, stage.view, index == first_stage ? Pixels::kNew : Pixels::kAsBefore))
       return;
     describe(stage);
     regress(stage);
@@ -79,7 +79,7 @@ Similarity Cascade::pose() const {
   return fit_similarity(model_.mean_shape.data(), shape_.data(), model_.point_count());
 }
 
-bool Cascade::look(const Frame& frame, const View& view, Pixels pixels) {
+bool Cascade::warp_canvas(const Frame& frame, const View& view, Pixels pixels) {
   const Similarity box_to_image = pose();
   canvas_to_image_ = box_to_image.after(view.box_to_canvas.inverse());
   const float step = canvas_to_image_.scale();
@@ -93,15 +93,15 @@ bool Cascade::look(const Frame& frame, const View& view, Pixels pixels) {
 
 void Cascade::describe(const Stage& stage) {
   std::transform(shape_.begin(), shape_.end(), canvas_shape_.begin(), canvas_to_image_.inverse());
-  uint8_t* descriptor = scratch_.tape.data();
+  uint8_t* descriptor = scratch_.activations.data();
   for (const Probe& probe : stage.probes) {
     canvas_.describe(canvas_shape_[probe.point], static_cast<int>(probe.level), descriptor);
     descriptor += kDescriptorBytes;
   }
-  uint8_t* const code = scratch_.tape.data() + stage.shape_code;
+  uint8_t* const code = scratch_.activations.data() + stage.shape_code;
   encode_offsets(canvas_shape_.data(), model_.mean_shape.data(), shape_.size(),
                  stage.view.box_to_canvas, stage.shape_gain, code);
-  // Blocks read the padding too, and another stage has used this part of the tape.
+  // Blocks read the padding too, and another stage has used these activations.
   std::fill(code + 2 * shape_.size(), code + model_.shape_code_size(), 0);
 }
 

@@ -21,7 +21,7 @@ class Cascade {
   void start(const Similarity& box_to_image);
   // Draws the canvas on which the current shape is upright. False if the shape has collapsed or
   // flown off, which only a damaged model brings about.
-  bool look(const Frame& frame, const View& view, Pixels pixels = Pixels::kNew);
+  bool warp_canvas(const Frame& frame, const View& view, Pixels pixels = Pixels::kNew);
   void describe(const Stage& stage);
   void regress(const Stage& stage);
 
@@ -30,7 +30,7 @@ class Cascade {
   // From the box frame to the image, fitted to the current shape.
   Similarity pose() const;
   const Similarity& canvas_to_image() const { return canvas_to_image_; }
-  const uint8_t* tape() const { return scratch_.tape.data(); }
+  const uint8_t* activations() const { return scratch_.activations.data(); }
   // The time spent in `align` and `resume` since the last call.
   uint64_t take_busy_ns() { return std::exchange(busy_ns_, 0); }
 

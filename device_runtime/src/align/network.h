@@ -10,22 +10,23 @@ namespace scr {
 struct NetworkScratch {
   template <typename Owners>
   explicit NetworkScratch(const Owners& owners) {
-    int tape_size = 0, result_count = 0;
+    int activation_count = 0, result_count = 0;
     for (const auto& owner : owners) {
-      tape_size = std::max(tape_size, owner.network.tape_size);
+      activation_count = std::max(activation_count, owner.network.activation_count);
       result_count = std::max(result_count, owner.network.result_count);
     }
-    tape = Buffer(tape_size);
+    activations = Buffer(activation_count);
     results.resize(result_count);
   }
 
-  // The network's inputs are on the tape.
+  // The network's inputs are among the activations.
   const float* run(const Network& network, const Kernels& kernels) {
-    for (const Block& block : network.blocks) kernels.run_block(block, tape.data(), results.data());
+    for (const Block& block : network.blocks)
+      kernels.run_block(block, activations.data(), results.data());
     return results.data();
   }
 
-  Buffer tape;
+  Buffer activations;
   std::vector<float> results;
 };
 

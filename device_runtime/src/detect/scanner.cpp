@@ -21,7 +21,7 @@ bool is_less_likely(const Candidate& a, const Candidate& b) { return a.logit < b
 
 const float* run_tier(const Tier& tier, Canvas& canvas, Point centre, NetworkScratch& scratch,
                       const Kernels& kernels) {
-  uint8_t* descriptor = scratch.tape.data();
+  uint8_t* descriptor = scratch.activations.data();
   for (const Point probe : tier.probes) {
     canvas.describe({centre.x + probe.x, centre.y + probe.y}, 0, descriptor);
     descriptor += kDescriptorBytes;

@@ -109,7 +109,7 @@ struct Kernels {
   // SIFT's orientation bin of each pixel of the 16x16 patch.
   void (*bin_orientations)(const Plane& plane, Point point, uint8_t* bins);
   void (*describe_basift)(const uint8_t* bins, const uint8_t* sign_table, uint8_t* descriptor);
-  void (*run_block)(const Block& block, uint8_t* tape, float* results);
+  void (*run_block)(const Block& block, uint8_t* activations, float* results);
 };
 
 // Each is empty where the processor, or the build, lacks the target.

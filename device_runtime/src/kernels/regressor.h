@@ -3,9 +3,9 @@ inline F32 to_activation(F32 value) {
 }
 
 // The clamp to 0..127 is the ReLU. A linear layer's biases centre its outputs in that range.
-void run_block(const Block& source, uint8_t* tape, float* results) {
+void run_block(const Block& source, uint8_t* activations, float* results) {
   const Block block = source;
-  const uint8_t* const inputs = tape + block.input;
+  const uint8_t* const inputs = activations + block.input;
   const uint8_t* panel = block.panels;
   for (int first = 0; first < block.output_count;
        first += kPanelWidth, panel += block.panel_bytes()) {
@@ -21,7 +21,7 @@ void run_block(const Block& source, uint8_t* tape, float* results) {
       store(a, results + block.output + first);
       store(b, results + block.output + first + 8);
     } else {
-      store_as_bytes(to_activation(a), to_activation(b), tape + block.output + first);
+      store_as_bytes(to_activation(a), to_activation(b), activations + block.output + first);
     }
   }
 }

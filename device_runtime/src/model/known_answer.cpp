@@ -33,7 +33,7 @@ void add_stages(const Model& model, const Frame& pattern, std::vector<float>& an
   Cascade cascade(model, chosen_kernels());
   for (const Stage& stage : model.stages) {
     cascade.start(kBoxPose);
-    if (!cascade.look(pattern, stage.view)) continue;
+    if (!cascade.warp_canvas(pattern, stage.view)) continue;
     cascade.describe(stage);
     cascade.regress(stage);
     for (const Point point : cascade.shape()) answer.insert(answer.end(), {point.x, point.y});

@@ -21,7 +21,7 @@ namespace {
 constexpr size_t kHeaderBytes = 16;
 constexpr int kMaxSections = 64, kMaxProbes = 2048, kMaxBlocks = 4096;
 constexpr int kInt8Weights = 0, kMaxHeads = 64;
-constexpr int kMaxTape = 1 << 20, kMaxResults = 4096;
+constexpr int kMaxActivationCount = 1 << 20, kMaxResults = 4096;
 // 127 * 128 * 131072 still fits an int32 accumulator.
 constexpr int kMaxBlockInputs = 1 << 17;
 
@@ -107,10 +107,11 @@ Block read_block(Reader& section, const Network& network, uint32_t version) {
     fail(SCR_ERROR_MODEL_TOO_NEW, "the model's type of weights needs a later scralign: upgrade it");
   Block block{};
   block.is_final = section.integer("a block's kind", 0, 1);
-  block.input = section.integer("a block's input", 0, network.tape_size);
-  block.input_count = section.integer(
-      "a block's input count", 16, std::min(kMaxBlockInputs, network.tape_size - block.input), 16);
-  const int room = block.is_final ? network.result_count : network.tape_size;
+  block.input = section.integer("a block's input", 0, network.activation_count);
+  block.input_count =
+      section.integer("a block's input count", 16,
+                      std::min(kMaxBlockInputs, network.activation_count - block.input), 16);
+  const int room = block.is_final ? network.result_count : network.activation_count;
   block.output = section.integer("a block's output", 0, room);
   block.output_count =
       section.integer("a block's output count", kPanelWidth, room - block.output, kPanelWidth);
@@ -127,7 +128,8 @@ void read_panels(Reader& section, Block& block) {
 
 Network read_network(Reader& section, int descriptors, int results, uint32_t version) {
   Network network;
-  network.tape_size = section.integer("a tape size", descriptors * kDescriptorBytes, kMaxTape);
+  network.activation_count =
+      section.integer("an activation count", descriptors * kDescriptorBytes, kMaxActivationCount);
   network.result_count = section.integer("a result count", results, kMaxResults);
   network.blocks.resize(section.integer("a block count", 0, kMaxBlocks));
   for (Block& block : network.blocks) block = read_block(section, network, version);
@@ -165,13 +167,14 @@ void read_stage(Reader section, Model& model) {
   stage.reuses_canvas = section.integer("a stage's canvas flag", 0, model.stages.empty() ? 0 : 1);
   stage.view = stage.reuses_canvas ? model.stages.back().view : read_view(section);
   const int probes = section.integer("a probe count", 1, kMaxProbes);
-  stage.shape_code = section.integer("a shape code's offset", probes * kDescriptorBytes, kMaxTape);
+  stage.shape_code =
+      section.integer("a shape code's offset", probes * kDescriptorBytes, kMaxActivationCount);
   stage.shape_gain = section.real("a shape gain");
   const int results = std::max(2 * points, read_heads(section, model, stage));
   for (int i = 0; i < probes; ++i) stage.probes.push_back(read_probe(section, model, stage.view));
   stage.network = read_network(section, probes, results, model.version);
-  if (stage.shape_code + model.shape_code_size() > stage.network.tape_size)
-    corrupt("a shape code is off its tape");
+  if (stage.shape_code + model.shape_code_size() > stage.network.activation_count)
+    corrupt("a shape code lies past its activations");
   model.stages.push_back(std::move(stage));
 }
 

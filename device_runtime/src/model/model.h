@@ -49,12 +49,12 @@ struct Probe {
   uint32_t point, level;
 };
 
-// One dense matrix. A stage's blocks read and write a shared tape of activations, so that block
+// One dense matrix. A stage's blocks read and write one array of activations, so that block
 // sparsity, depth and width are all a matter of offsets.
 struct Block {
   int input, input_count;
   int output, output_count;
-  bool is_final;  // writes floats to the stage's results, not bytes to the tape
+  bool is_final;  // writes floats to the stage's results, not bytes to the activations
   // For each panel: int8 weights[input_count / 4][16][4], float scales[16], float biases[16].
   const uint8_t* panels;
 
@@ -62,7 +62,7 @@ struct Block {
 };
 
 struct Network {
-  int tape_size, result_count;
+  int activation_count, result_count;
   std::vector<Block> blocks;
 };
 
@@ -74,8 +74,8 @@ struct View {
 struct Stage {
   View view;
   bool reuses_canvas;
-  std::vector<Probe> probes;  // their descriptors open the tape
-  int shape_code;             // where on the tape the offsets from the mean shape go
+  std::vector<Probe> probes;  // their descriptors come first among the activations
+  int shape_code;             // where among the activations the offsets from the mean shape go
   float shape_gain;           // activation steps for each canvas pixel of offset
   Network network;
   // Results: each point's move in canvas pixels, and then its heads'. 0 for one that it lacks.

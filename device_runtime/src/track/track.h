@@ -13,8 +13,8 @@ class Identity {
   explicit Identity(const Model& model)
       : descriptors_(model.stages.back().probes.size() * kDescriptorBytes) {}
 
-  // `tape` is the cascade's after its last stage.
-  void remember(const Similarity& pose, const uint8_t* tape, double now, bool is_new) {
+  // `activations` are the cascade's after its last stage.
+  void remember(const Similarity& pose, const uint8_t* activations, double now, bool is_new) {
     const float seconds = static_cast<float>(now - seen_at_);
     const float share = is_new ? 0 : seconds / (seconds + kVelocitySeconds);
     if (is_new) velocity_ = {0, 0};
@@ -24,7 +24,7 @@ class Identity {
     }
     centre_ = pose.shift;
     seen_at_ = now;
-    std::copy_n(tape, descriptors_.size(), descriptors_.begin());
+    std::copy_n(activations, descriptors_.size(), descriptors_.begin());
   }
 
   void inherit_path(const Identity& earlier) {
@@ -42,10 +42,10 @@ class Identity {
   }
 
   // Lower where the fit is more likely of this face.
-  float mismatch(const Similarity& pose, const uint8_t* tape, double now) const {
+  float mismatch(const Similarity& pose, const uint8_t* activations, double now) const {
     int difference = 0;
     for (size_t i = 0; i < descriptors_.size(); ++i)
-      difference += std::abs(descriptors_[i] - tape[i]);
+      difference += std::abs(descriptors_[i] - activations[i]);
     return detour(pose, now) + kDetourForAStep * static_cast<float>(difference) /
                                    static_cast<float>(descriptors_.size());
   }

@@ -139,10 +139,10 @@ void Tracker::follow(Track& track, const Frame& frame, float seconds, Cascade& c
                     (track.pose.shift.y - before.y) / seconds};
   track.smoother.update(track.shape, track.estimates, track.pose.scale(), seconds);
   if (is_crowded(track)) {
-    track.mismatch = track.identity.mismatch(track.pose, cascade.tape(), now_);
+    track.mismatch = track.identity.mismatch(track.pose, cascade.activations(), now_);
   } else {
     track.mismatch = 0;
-    track.identity.remember(track.pose, cascade.tape(), now_, false);
+    track.identity.remember(track.pose, cascade.activations(), now_, false);
   }
 }
 
@@ -239,8 +239,9 @@ void Tracker::admit(Cascade& cascade) {
     if (track.state == State::kFree) return std::pair(1, 0.0);
     const bool may_be_it =
         are_alike_in_size(track.pose, pose) && track.identity.detour(pose, now_) < kMaxDetour;
-    return may_be_it ? std::pair(0, double{track.identity.mismatch(pose, cascade.tape(), now_)})
-                     : std::pair(2, track.seen_at);
+    return may_be_it
+               ? std::pair(0, double{track.identity.mismatch(pose, cascade.activations(), now_)})
+               : std::pair(2, track.seen_at);
   };
   Track& track = *std::min_element(
       tracks_.begin(), tracks_.end(),
@@ -254,7 +255,7 @@ void Tracker::start_track(Track& track, Cascade& cascade) const {
   track.has_shape = true;
   track.velocity = {0, 0};
   track.smoother.reset(track.shape, track.estimates);
-  track.identity.remember(track.pose, cascade.tape(), now_, true);
+  track.identity.remember(track.pose, cascade.activations(), now_, true);
 }
 
 bool Tracker::is_crowded(const Track& track) const {
