@@ -1,7 +1,5 @@
 """Measure the bundled model's pose, measures, visibility and confidence, and what they cost."""
 
-import struct
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +23,8 @@ from models.recipe.plans import MEASURES
 from scralign._aligner import BUNDLED_MODEL
 from scralign._media.video import VideoReader
 from scralign_service.learning.data import list_images
+from scralign_service.learning.export.model_file import Head, Stage
+from scralign_service.learning.export.starting_model import StartingModel
 from scralign_service.learning.metrics import FAILURE_THRESHOLD
 
 _EYES = ("left_eye_open", "right_eye_open")
@@ -202,32 +202,14 @@ def _cost(model: Path, cases: Sequence[Case], rounds: int) -> list[Target]:
 
 def _without_outputs(model: bytes) -> bytes:
     """With no depths, visibility or measures, nor their blocks, which end the last stage."""
-    file = bytearray(model)
-    (count,) = struct.unpack_from("<i", file, 16)
-    places = {bytes(file[at : at + 4]): at for at in range(20, 20 + 12 * count, 12)}
-    file[places[b"KNOW"]] = 0
-    (start,) = struct.unpack_from("<i", file, places[b"STAG"] + 4)
-    fields = np.frombuffer(file, "<i4", offset=start)
-    # Past the five fields of a canvas, if it has its own.
-    skipped = 0 if fields[0] else 20
-    fields = fields[skipped // 4 :]
-    probes, heads = fields[[1, 4]]
-    kinds = fields[5 : 5 + 2 * heads : 2]
-    kinds[kinds > 2] = 99
-    blocks = 5 + 2 * heads + 2 * probes + 2
-    table_end = 4 * (blocks + 1 + 6 * fields[blocks])
+    whole = StartingModel.of(model).model
+    *earlier, last = whole.stages
     # The move's blocks end with one that writes results, and so do the confidence's.
-    kept = np.flatnonzero(fields[blocks + 2 : table_end // 4 : 6])[1] + 1
-    fields[blocks] = kept
-    panels, new_panels = (
-        -(-(skipped + end) // 64) * 64 for end in (table_end, 4 * (blocks + 1 + 6 * kept))
-    )
-    (size,) = struct.unpack_from("<i", file, places[b"STAG"] + 8)
-    file[start + new_panels : start + new_panels + size - panels] = file[
-        start + panels : start + size
-    ]
-    struct.pack_into("<I", file, 12, zlib.crc32(file[16:]))
-    return bytes(file)
+    kept = [index for index, block in enumerate(last.blocks) if block.is_final][1] + 1
+    heads = {head: offset for head, offset in last.heads.items() if head <= Head.PRESENCE}
+    return replace(
+        whole, stages=[*earlier, Stage(last.layout, last.blocks[:kept], heads)]
+    ).to_bytes()
 
 
 if __name__ == "__main__":

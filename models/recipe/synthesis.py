@@ -158,12 +158,11 @@ def _move(portrait: Portrait, changes: frozenset[str], rng: Random) -> None:
         share = 1 if rng.random() < 0.75 else rng.uniform(0.3, 1)
         for left in [False, True] if rng.random() < 0.65 else [rng.random() < 0.5]:
             movements.shut_eye(portrait, share, rng, left=left)
-    if "gape" in changes:
-        gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
-        movements.open_mouth(portrait, max(0.05, rng.uniform(0.2, 0.7) - gap), rng)
-    if "scream" in changes:
-        gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
-        movements.open_mouth(portrait, max(0.05, rng.uniform(0.3, 0.75) - gap), rng, scream=True)
+    for name, wanted in (("gape", (0.2, 0.7)), ("scream", (0.3, 0.75))):
+        if name in changes:
+            gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
+            drop = max(0.05, rng.uniform(*wanted) - gap)
+            movements.open_mouth(portrait, drop, rng, scream=name == "scream")
     if "lift" in changes:
         degrees = rng.uniform(8, 28) * (1 if pitch + rng.normal(5, 8) > 0 else -1)
         degrees = np.clip(pitch + degrees, -40, 45) - pitch

@@ -35,11 +35,11 @@ Pair = tuple[PointIndex, PointIndex]
 Number = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
 
 
-class _Checked(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Measure(_Checked):
+class Measure(StrictModel):
     """The mean of some distances over another, in three dimensions where the labels have depth."""
 
     gaps: Annotated[list[Pair], Field(min_length=1, max_length=MAX_POINTS)]
@@ -72,7 +72,7 @@ class Measure(_Checked):
         return np.asarray(np.interp(ratios, *np.transpose(self.curve)) if self.curve else ratios)
 
 
-class Anchor(_Checked):
+class Anchor(StrictModel):
     points: PointList
     at: tuple[Number, Number]
     """Where their mean belongs, as shares of the crop's width and height."""
@@ -81,7 +81,7 @@ class Anchor(_Checked):
 Template = Annotated[list[Anchor], Field(min_length=2, max_length=MAX_POINTS)]
 
 
-class Scheme(_Checked):
+class Scheme(StrictModel):
     """Points count from 0. What is left out is worked out from the data."""
 
     name: Name = "custom"

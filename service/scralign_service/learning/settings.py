@@ -3,20 +3,22 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from scralign._runtime import LEVELS, MAX_TIERS
-from scralign_service.learning.scheme import MAX_POINTS, MIN_POINTS, PointList, refuse_repeats
+from scralign_service.learning.scheme import (
+    MAX_POINTS,
+    MIN_POINTS,
+    PointList,
+    StrictModel,
+    refuse_repeats,
+)
 
 _USUAL_DATA_SET = 2000
 ProbeCount = Annotated[int, Field(ge=0, le=MAX_POINTS)]
 
 
-class _Checked(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class StageSettings(_Checked):
+class StageSettings(StrictModel):
     box_pixels: int | None = Field(default=None, ge=16, le=256)
     """The box's side on this stage's canvas. None keeps the previous stage's canvas."""
     margin: int = Field(default=9, ge=4, le=64)
@@ -41,7 +43,7 @@ class StageSettings(_Checked):
         return self
 
 
-class TierSettings(_Checked):
+class TierSettings(StrictModel):
     probes: Literal[1, 4, 9, 13]
     """Descriptors: the window's middle, a grid of 2x2 or of 3x3, or both grids."""
     local_width: int = Field(default=32, ge=16, le=128, multiple_of=16)
@@ -51,7 +53,7 @@ class TierSettings(_Checked):
     effort: float = Field(default=1.0, gt=0, le=100)
 
 
-class Settings(_Checked):
+class Settings(StrictModel):
     stages: list[StageSettings] = Field(min_length=1, max_length=12)
     feature: Literal["gradient", "sift", "basift"] = "gradient"
     regressor: Literal["scr", "dense"] = "scr"
