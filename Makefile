@@ -14,7 +14,7 @@ SWIFT_SOURCES := Package.swift $(shell find device_runtime tests benchmarks -nam
 SWIFT_FORMAT := $(if $(CI)$(shell command -v swift),swift format,true)
 
 .PRECIOUS: $(VENV)/with-%
-.PHONY: demo test test-quick lint format fuzz benchmark-setup bundled-model
+.PHONY: demo test test-quick lint format fuzz samples pictures benchmark-setup bundled-model
 
 demo: $(VENV)/with-demo
 	python examples/demo.py $(if $(DATA),--data "$(DATA)")
@@ -45,6 +45,12 @@ format: $(VENV)/with-test
 
 fuzz: $(VENV)/with-test
 	python -m tests.runtime.fuzz $(FUZZ_SECONDS)
+
+samples: $(VENV)/with-demo
+	python -m examples.samples samples
+
+pictures: $(VENV)/with-test
+	python -m examples.pictures $(NAMES)
 
 # MediaPipe's own requirements would bring JAX and an old NumPy, which its graphs do without.
 $(VENV)/has-mediapipe: $(VENV)/with-recipe
