@@ -52,6 +52,12 @@ def _validated(fields: dict[str, object]) -> UploadForm:
 async def upload_dataset(
     form: Annotated[UploadForm, Depends(_admins_upload, scope="function")], backend: CurrentBackend
 ) -> UploadView:
+    """Check a zip of a data set, or of images alone for `backgrounds`, and keep a snapshot.
+
+    The `report` and the counts describe the upload as it came, and list up to 1,000 problems. A
+    refusal stores nothing, and carries the `report` if there is one. `strict` refuses any error or
+    warning. A licence file in the zip follows the `licence` text.
+    """
     return await anyio.to_thread.run_sync(
         uploads.add_snapshot, backend, form, limiter=_CHECKS_AT_ONCE
     )
@@ -59,6 +65,7 @@ async def upload_dataset(
 
 @router.get("")
 def list_datasets(_: Reader, session: Transaction, page: Paging) -> DatasetList:
+    """The newest snapshot of each name."""
     datasets, cursor = service.list_datasets(session, page)
     return DatasetList.model_validate({"datasets": datasets, "next_cursor": cursor})
 
@@ -70,17 +77,20 @@ def get_dataset(_: Reader, session: Transaction, name: Name) -> DatasetView:
 
 @router.get("/{name}/snapshots")
 def list_snapshots(_: Reader, session: Transaction, page: Paging, name: Name) -> DatasetList:
+    """The newest first."""
     snapshots, cursor = service.list_snapshots(session, name, page)
     return DatasetList.model_validate({"datasets": snapshots, "next_cursor": cursor})
 
 
 @router.get("/{name}/report")
 def get_report(_: Reader, backend: CurrentBackend, name: Name) -> DatasetReport:
+    """What `scralign dataset check --json` gives, with up to 10,000 problems and 10,000 notes."""
     return DatasetReport.model_validate(checks.get_check(backend, name).report)
 
 
 @router.get("/{name}/contact-sheet", response_class=Response)
 def get_contact_sheet(_: Admin, backend: CurrentBackend, name: Name) -> Response:
+    """A JPEG of some shapes with their numbered points. It needs an admin token."""
     if sheet := checks.get_check(backend, name).contact_sheet:
         return Response(sheet, media_type="image/jpeg")
     raise MissingError(f"the data set {name!r} has no faces to show")
@@ -88,6 +98,7 @@ def get_contact_sheet(_: Admin, backend: CurrentBackend, name: Name) -> Response
 
 @router.get("/{name}/file", response_class=StreamingResponse)
 def download_dataset(_: Admin, backend: CurrentBackend, name: Name) -> StreamingResponse:
+    """An uncompressed zip of the snapshot. It needs an admin token."""
     snapshot = checks.get_downloadable(backend, name)
     return StreamingResponse(
         service.stream_archive(backend.storage, snapshot),
@@ -98,4 +109,10 @@ def download_dataset(_: Admin, backend: CurrentBackend, name: Name) -> Streaming
 
 @router.delete("/{name}", status_code=HTTPStatus.NO_CONTENT)
 def delete_dataset(_: Admin, backend: CurrentBackend, name: Name, force: bool = False) -> None:
+    """Delete all of a name's snapshots, or a hash's snapshot under every name.
+
+    Answers 409 while an unfinished job uses the data, or while a version that was trained on it
+    exists. `force` overrides the second: the version keeps its lineage and its picture of worst
+    fits, but cannot be trained again.
+    """
     deletion.delete_dataset(backend, name, force=force)

@@ -49,7 +49,8 @@ IdempotencyKey = Annotated[
     Header(
         alias="Idempotency-Key",
         pattern=r"^[ -~]{1,255}$",
-        description="A request that is repeated under its key answers with the same job.",
+        description="A request that is repeated under its key answers with the same job, for as "
+        "long as the service exists. The same key with another body gets 422.",
     ),
 ]
 
@@ -65,6 +66,10 @@ ReadersJob = Annotated[Job, Depends(_readers_job, scope="function")]
 def create_job(
     _: Admin, backend: CurrentBackend, body: JobRequest, key: IdempotencyKey = None
 ) -> JobView:
+    """Queue a training. The model is created with its first version.
+
+    A channel in `start_from` means its version at the time of the request.
+    """
     return JobView.model_validate(submission.submit_training(backend, body, key))
 
 
@@ -72,6 +77,12 @@ def create_job(
 def create_evaluation(
     _: Admin, backend: CurrentBackend, body: EvaluationRequest, key: IdempotencyKey = None
 ) -> JobView:
+    """Queue a job that measures versions. A channel means its main version now.
+
+    The job's `result.versions` has what `scralign evaluate --json` prints for each, but only the 20
+    worst `images` and `image_groups`. Each has a `comparison` with the first, which is null where
+    their points or normalisers differ.
+    """
     return JobView.model_validate(submission.submit_evaluation(backend, body, key))
 
 
@@ -84,6 +95,7 @@ def list_jobs(
     state: State | None = None,
     kind: Kind = Kind.TRAINING,
 ) -> JobList:
+    """The newest first."""
     jobs, cursor = service.list_jobs(session, page, model, state, kind)
     return JobList.model_validate({"jobs": jobs, "next_cursor": cursor})
 
@@ -100,11 +112,13 @@ def get_log(
     after: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Query(ge=1, le=MAX_LOG_LINES)] = MAX_LOG_LINES,
 ) -> LogView:
+    """To poll, pass the last line's `number` as `after`."""
     return LogView.model_validate({"lines": journal.read_log(session, job.id, after, limit)})
 
 
 @router.get("/jobs/{job_id}/curves")
 def get_curves(job: ReadersJob) -> CurvesView:
+    """The losses so far. A point's `fraction` is of the whole job."""
     return CurvesView.model_validate(job)
 
 
@@ -114,11 +128,17 @@ async def follow_job(
     backend: CurrentBackend,
     last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events: `log` for each line, and `job` and `curves` whole at each change.
+
+    The stream ends when the job has finished or the service stops, and the token is checked only at
+    its start. `Last-Event-ID` skips the lines already seen.
+    """
     async for event in events.follow(backend, job.id, last_event_id):
         yield event
 
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(_: Admin, backend: CurrentBackend, session: Transaction, job_id: str) -> JobView:
+    """Kill the job's process. Answers 409 if it has already succeeded or failed."""
     make_room(backend.settings.data_dir)  # on a full disk, its data set can then be deleted
     return JobView.model_validate(service.cancel_job(session, job_id))

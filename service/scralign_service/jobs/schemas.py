@@ -67,17 +67,17 @@ class JobView(JobInputs):
     id: str
     kind: Kind
     model: str
-    state: State
-    progress: float
+    state: State = Field(description="An interrupted job is `queued` again.")
+    progress: float = Field(description="From 0 to 1. It never falls.")
     message: str
     step: str | None
-    steps: list[StepView]
-    seconds_left: float | None
-    attempt: int
+    steps: list[StepView] = Field(description="Those that have begun.")
+    seconds_left: float | None = Field(description="From the pace so far; null at first.")
+    attempt: int = Field(description="How often the job was started.")
     worker: str | None
-    error: str | None
-    version: int | None
-    result: dict[str, Any] | None
+    error: str | None = Field(description="Why the job failed.")
+    version: int | None = Field(description="What a training made.")
+    result: dict[str, Any] | None = Field(description="What an evaluation found.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

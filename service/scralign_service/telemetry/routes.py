@@ -46,7 +46,10 @@ SentAt = Annotated[
 async def post_batch(
     caller: AdminOrDevice, request: Request, body: Batch, sent_at: SentAt = None
 ) -> BatchResult:
-    """Answers once the batch is stored. A repeat of it counts nothing."""
+    """Answers once the batch is stored, and from then on it shows in every query.
+
+    A repeat of it counts nothing. An unknown version gets 404.
+    """
     caller.require_model(body.model)
     intake: Intake = request.app.state.intake
     outcome = await intake.store(screen(body, sent_at, unix_now()))
@@ -57,6 +60,7 @@ async def post_batch(
 
 @router.get("/summary")
 def get_summary(_: Reader, session: Transaction, selection: Selected) -> Summary:
+    """The figures of each version and device type."""
     return Summary(groups=Report(session, selection).groups)
 
 
@@ -69,16 +73,19 @@ def export_summary(_: Reader, session: Transaction, selection: Selected) -> Resp
 def get_timeline(
     _: Reader, session: Transaction, selection: Annotated[SplitSelection, Query()]
 ) -> Timeline:
+    """The figures in each slot, for 8 lines: the newest versions, or else the most devices."""
     return Report(session, selection).timeline(selection.split)
 
 
 @router.get("/failures")
 def list_failures(_: Reader, session: Transaction, selection: Selected) -> FailureList:
+    """How many devices dropped each version, and why."""
     return FailureList(failures=Report(session, selection).failures())
 
 
 @router.get("/flags")
 def list_flags(_: Reader, session: Transaction, model: Name | None = None) -> FlagList:
+    """The versions that do worse than their predecessors, by their devices' votes."""
     return FlagList(flags=find_flags(session, model))
 
 
@@ -86,6 +93,7 @@ def list_flags(_: Reader, session: Transaction, model: Name | None = None) -> Fl
 def list_devices(
     _: Reader, session: Transaction, selection: Annotated[DeviceSelection, Query()]
 ) -> DeviceList:
+    """The number of active devices, and the slowest in their latest hour of use."""
     return devices.slowest_devices(Report(session, selection), selection.limit)
 
 
@@ -93,7 +101,11 @@ def list_devices(
 def list_outliers(
     _: Reader, session: Transaction, selection: Annotated[DeviceSelection, Query()]
 ) -> DeviceList:
-    """The devices that see no faces, are far slower than their peers, or are hot."""
+    """The devices that stand out, with their `concerns`.
+
+    `no_faces`: none in their last 5,000 frames. `slow`: half the speed of two or more others of
+    their type and version. `hot`: a thermal state of `serious` or `critical`.
+    """
     return devices.outliers(Report(session, selection), selection.limit)
 
 
@@ -101,6 +113,7 @@ def list_outliers(
 def get_device(
     _: Reader, session: Transaction, installation: Installation, model: Name
 ) -> DeviceHistory:
+    """One device, with its usage periods (`spells`) of up to an hour on one version."""
     return devices.device_history(session, model, installation)
 
 

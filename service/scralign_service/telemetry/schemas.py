@@ -9,6 +9,10 @@ from scralign_service.telemetry.tally import BUCKET_COUNT
 from scralign_service.telemetry.windows import WindowName
 
 MAX_BUCKET_FRAMES = 10**12
+_WINDOWS = (
+    "In slots aligned in UTC, the current one included: an hour is 60 minutes, a day 24 hours, "
+    "a week 28 slots of 6 hours, a month 30 days and a year 53 weeks."
+)
 
 Label = Annotated[
     str,
@@ -83,7 +87,7 @@ class BatchResult(View):
 
 class Selection(BaseModel):
     model: Name | None = None
-    window: WindowName = "all"
+    window: WindowName = Field(default="all", description=_WINDOWS)
     version: VersionNumber | None = None
     device_type: Label | None = None
     unoptimised: bool = Field(default=False, description="Include unoptimised builds.")
@@ -92,7 +96,7 @@ class Selection(BaseModel):
 
 class SplitSelection(Selection):
     model: Name
-    window: WindowName = "day"
+    window: WindowName = Field(default="day", description=_WINDOWS)
     split: Split = "device_type"
 
 
@@ -114,7 +118,10 @@ class Figures(View):
     faces_lost: int
     confidence: float | None
     load_ms: float | None
-    face_share: float | None = Field(description="The share of frames with a face, from 0 to 1.")
+    face_share: float | None = Field(
+        description="The share of frames with a face, from 0 to 1. It is an upper bound for "
+        "devices that send no `frames_with_face`."
+    )
 
 
 class Percentiles(View):
