@@ -7,6 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 import scralign
 from scralign_service.auth import routes as auth
+from scralign_service.auth.cors import Cors
 from scralign_service.auth.gate import Gate
 from scralign_service.dashboard import routes as dashboard
 from scralign_service.datasets import routes as datasets
@@ -36,6 +37,7 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.signer = load_signer(backend)
     app.state.transaction_turns = asyncio.Semaphore(MAX_CONNECTIONS // 2)
     app.add_middleware(BodyLimit)
+    app.add_middleware(Cors, app.state.gate, backend.settings.allowed_origins)
     app.add_middleware(Observer)
     install_problem_renderer(app)
     # Routes are tried in order, so the busiest come first.

@@ -17,10 +17,11 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from scralign._protocol import LOOPBACK_HOSTS, TOKEN_PATTERN
 from scralign_service.errors import StartupError
+from scralign_service.http.origins import Origin
 from scralign_service.learning.errors import describe_fields
 
 MIN_EXPOSED_TOKEN_LENGTH = 16
@@ -36,6 +37,8 @@ class Settings(BaseSettings):
     tls_key: FilePath | None = None
     admin_token: SecretStr | None = None
     signing_key: SecretStr | None = None
+    # Pages of these origins may call the REST routes with any token.
+    allowed_origins: Annotated[tuple[Origin, ...], NoDecode] = ()
     # A load balancer must be the one to close an idle connection, and some wait ten minutes.
     keep_alive_seconds: PositiveInt = 620
     client_timeout_seconds: PositiveFloat = 30
@@ -63,6 +66,11 @@ class Settings(BaseSettings):
     max_label_sets: PositiveInt = 500
     max_devices: PositiveInt = 250_000
     max_device_requests_per_minute: PositiveInt = 120_000
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _split_at_commas(cls, origins: object) -> object:
+        return origins.replace(",", " ").split() if isinstance(origins, str) else origins
 
     @field_validator("admin_token")
     @classmethod

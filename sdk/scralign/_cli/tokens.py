@@ -10,7 +10,7 @@ from scralign._cli.remote import Answer, group, remote_command
 
 commands = group("Create and revoke tokens; print the public key.")
 
-_FIELDS = "id name scope model channels created_at expires_at"
+_FIELDS = "id name scope model channels origins created_at expires_at"
 
 
 @remote_command(commands, "create", f"{_FIELDS} token")
@@ -30,6 +30,13 @@ def create(
             show_default="stable",
         ),
     ] = None,
+    origins: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--origin",
+            help="A site whose pages may use it, such as https://example.com; repeat it.",
+        ),
+    ] = None,
     days: Annotated[
         int | None,
         typer.Option(min=1, max=36500, help="How long it lasts.", show_default="for ever"),
@@ -40,7 +47,13 @@ def create(
         raise scralign.InputError("a device token needs either --model NAME or --all-models")
     expires_at = datetime.now(UTC) + timedelta(days) if days else None
     return client.create_token(
-        name, scope, model=model, all_models=all_models, channels=channels, expires_at=expires_at
+        name,
+        scope,
+        model=model,
+        all_models=all_models,
+        channels=channels,
+        origins=origins,
+        expires_at=expires_at,
     )
 
 

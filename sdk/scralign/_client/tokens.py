@@ -18,13 +18,18 @@ class Tokens:
         model: str | None = None,
         all_models: bool = False,
         channels: Sequence[str] | None = None,
+        origins: Sequence[str] | None = None,
         expires_at: datetime | None = None,
     ) -> Json:
-        """`scope` is admin, read or device. The secret, under "token", is shown only here."""
+        """`scope` is admin, read or device. The secret, under "token", is shown only here.
+
+        `origins` are the other sites whose pages may use it, such as "https://example.com".
+        """
         options = {
             "model": model,
             "all_models": all_models or None,
             "channels": [channels] if isinstance(channels, str) else channels,
+            "origins": [origins] if isinstance(origins, str) else origins,
             "expires_at": expires_at and expires_at.astimezone().isoformat(),
         }
         request = {"name": name, "scope": scope, **without_none(options)}
@@ -37,10 +42,11 @@ class Tokens:
         *,
         all_models: bool = False,
         channels: Sequence[str] | None = None,
+        origins: Sequence[str] | None = None,
     ) -> Json:
         """A token that can only report on `model` and pull its `channels`: by default, stable."""
         return self.create_token(
-            name, "device", model=model, all_models=all_models, channels=channels
+            name, "device", model=model, all_models=all_models, channels=channels, origins=origins
         )
 
     def tokens(self) -> list[Json]:

@@ -3,15 +3,17 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from scralign_service.auth.admin_token import load_admin_token, new_secret
 from scralign_service.auth.rate_limit import RateLimit
-from scralign_service.auth.service import current_tokens, digest, find_token
+from scralign_service.auth.service import current_tokens, digest, find_token, named_origins
 from scralign_service.auth.tables import Login, Scope, Token
 from scralign_service.errors import ForbiddenError
 from scralign_service.store.backend import Backend
@@ -21,6 +23,8 @@ from scralign_service.store.database import now
 MEMORY_SECONDS = 0.5
 LOGIN_LIFETIME = timedelta(hours=24)
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
@@ -29,12 +33,14 @@ class Caller:
     model: str | None = None
     token_id: str | None = None
     channels: list[str] | None = None
+    origins: list[str] | None = None
 
     @classmethod
     def of(cls, token: Token | None) -> Self | None:
         if token is None:
             return None
-        return cls(token.name, Scope(token.scope), token.model, token.id, token.channels)
+        scope = Scope(token.scope)
+        return cls(token.name, scope, token.model, token.id, token.channels, token.origins)
 
     def require_model(self, name: str) -> None:
         if self.model not in (None, name):
@@ -43,6 +49,10 @@ class Caller:
     def require_channel(self, name: str) -> None:
         if self.channels and name not in self.channels:
             raise ForbiddenError(f"this token may only follow {', '.join(self.channels)}")
+
+    def require_origin(self, origin: str) -> None:
+        if origin not in (self.origins or ()):
+            raise ForbiddenError(f"this token's `origins` do not name {origin}")
 
 
 _ADMIN = Caller("admin", Scope.ADMIN)
@@ -53,25 +63,32 @@ class Gate:
         self._sessions = backend.sessions
         self._admin_sha256 = digest(load_admin_token(backend.settings))
         self.device_rate = RateLimit(backend.settings.max_device_requests_per_minute)
-        self._lookups: dict[str, asyncio.Future[Caller | None]] = {}
+        self._lookups: dict[str, asyncio.Future[Any]] = {}
         self._forget_at = 0.0
 
     async def identify(self, secret: str) -> Caller | None:
-        """A fleet shares one token, so its requests share one look-up in the database."""
         sha256 = digest(secret)
         if secrets.compare_digest(sha256, self._admin_sha256):
             return _ADMIN
+        return await self._shared(sha256, lambda session: Caller.of(find_token(session, secret)))
+
+    async def any_token_names(self, origin: str) -> bool:
+        return origin in await self._shared("origins", named_origins)
+
+    async def _shared(self, key: str, query: Callable[[Session], T]) -> T:
+        """A fleet shares one token, so its requests share one look-up in the database."""
         if (moment := time.monotonic()) >= self._forget_at:
             self._lookups.clear()
             self._forget_at = moment + MEMORY_SECONDS
-        if sha256 not in self._lookups:
+        if key not in self._lookups:
             loop = asyncio.get_running_loop()
-            self._lookups[sha256] = loop.run_in_executor(None, self._look_up, secret)
-        return await asyncio.shield(self._lookups[sha256])
+            self._lookups[key] = loop.run_in_executor(None, self._look_up, query)
+        lookup: asyncio.Future[T] = self._lookups[key]
+        return await asyncio.shield(lookup)
 
-    def _look_up(self, secret: str) -> Caller | None:
+    def _look_up(self, query: Callable[[Session], T]) -> T:
         with self._sessions() as session:
-            return Caller.of(find_token(session, secret))
+            return query(session)
 
     def begin_login(self, caller: Caller) -> str:
         secret = new_secret()

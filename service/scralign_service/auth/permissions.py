@@ -6,6 +6,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
 from scralign_service.auth import sessions
+from scralign_service.auth.cors import ORIGIN_KEY
 from scralign_service.auth.gate import Caller, Gate
 from scralign_service.auth.tables import Scope
 from scralign_service.errors import ForbiddenError, UnauthenticatedError
@@ -24,6 +25,8 @@ class _Require(HTTPBearer):
         gate: Gate = request.app.state.gate
         caller = await _identify(request, gate)
         request.scope["scralign.caller"] = caller.name
+        if origin := request.scope.get(ORIGIN_KEY):
+            caller.require_origin(origin)
         if caller.scope == Scope.DEVICE:
             gate.device_rate.count(str(caller.token_id))
         if caller.scope not in self._scopes:

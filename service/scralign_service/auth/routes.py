@@ -16,13 +16,23 @@ router = APIRouter(prefix="/v1/tokens", tags=["tokens"])
 
 @router.post("", status_code=HTTPStatus.CREATED)
 def create_token(
-    _: Admin, request: Request, session: Transaction, body: TokenRequest
+    _: Admin, request: Request, backend: CurrentBackend, body: TokenRequest
 ) -> NewTokenView:
     """The secret is shown only here."""
-    key = request.app.state.signer.public_key
-    return service.create_token(
-        session, body.name, Scope(body.scope), body.expires_at, body.model, body.channels, key
-    )
+    with backend.sessions.begin() as session:
+        token = service.create_token(
+            session,
+            body.name,
+            Scope(body.scope),
+            body.expires_at,
+            model=body.model,
+            channels=body.channels,
+            origins=body.origins,
+            public_key=request.app.state.signer.public_key,
+        )
+    if body.origins:
+        time.sleep(MEMORY_SECONDS)  # until every API process knows of them
+    return token
 
 
 @router.get("")

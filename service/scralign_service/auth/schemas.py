@@ -5,6 +5,7 @@ from pydantic import Field, model_validator
 
 from scralign._protocol import LATEST_CHANNEL, STABLE_CHANNEL
 from scralign_service.auth.tables import Scope
+from scralign_service.http.origins import Origin
 from scralign_service.http.paging import Page
 from scralign_service.http.schemas import ChannelName, Moment, Name, RequestBody, View
 from scralign_service.store.database import now
@@ -17,6 +18,12 @@ class TokenRequest(RequestBody):
     all_models: bool = Field(default=False, description="In place of `model`.")
     channels: list[ChannelName] | None = Field(
         default=None, min_length=1, max_length=100, description="A device's; by default, stable."
+    )
+    origins: list[Origin] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=20,
+        description="The other sites whose pages may use it, such as https://example.com.",
     )
     expires_at: Moment | None = None
 
@@ -41,6 +48,7 @@ class TokenView(View):
     scope: Scope
     model: str | None
     channels: list[str] | None
+    origins: list[str] | None
     created_at: datetime
     expires_at: datetime | None
 

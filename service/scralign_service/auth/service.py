@@ -21,8 +21,10 @@ def create_token(
     name: str,
     scope: Scope,
     expires_at: datetime | None = None,
+    *,
     model: str | None = None,
     channels: list[str] | None = None,
+    origins: list[str] | None = None,
     public_key: str = "",
 ) -> NewTokenView:
     """A token that ends in the service's `public_key` lets a client verify its first answer."""
@@ -34,6 +36,7 @@ def create_token(
         scope=scope,
         model=model,
         channels=channels,
+        origins=origins,
         secret_sha256=digest(secret),
         expires_at=expires_at,
     )
@@ -48,6 +51,11 @@ def current_tokens() -> Select[Token]:
 
 def find_token(session: Session, secret: str) -> Token | None:
     return session.scalar(current_tokens().where(Token.secret_sha256 == digest(secret)))
+
+
+def named_origins(session: Session) -> set[str]:
+    query = current_tokens().where(Token.origins.is_not(None)).with_only_columns(Token.origins)
+    return {origin for origins in session.scalars(query) for origin in origins or ()}
 
 
 def revoke_token(session: Session, token_id: str) -> None:

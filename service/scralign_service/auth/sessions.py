@@ -10,6 +10,7 @@ from fastapi import Depends, Request, Response
 from scralign_service.auth.gate import LOGIN_LIFETIME, Caller, Gate
 from scralign_service.auth.tables import Scope
 from scralign_service.errors import ForbiddenError, UnauthenticatedError
+from scralign_service.http.origins import is_cross_origin
 
 LOGIN_COOKIE = "scralign_session"
 LINK_COOKIE = "scralign_dashboard"
@@ -96,12 +97,7 @@ async def _sent_csrf_token(request: Request) -> str:
 
 def _require_same_origin(request: Request) -> None:
     """Before a login there is no CSRF token, but a browser says where a form came from."""
-    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
-    if site is not None:
-        foreign = site not in ("same-origin", "none")
-    else:
-        foreign = origin is not None and origin.partition("://")[2] != request.headers.get("Host")
-    if foreign:
+    if is_cross_origin(request.headers):
         raise ForbiddenError("this form was sent from another site")
 
 

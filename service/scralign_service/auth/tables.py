@@ -28,6 +28,8 @@ class Token(Table):
     model: Mapped[str | None]
     # The channels that a device token may follow. None means every channel.
     channels: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    # The other origins whose pages may use it. None means only those of the settings.
+    origins: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class Login(Table):

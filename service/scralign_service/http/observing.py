@@ -69,6 +69,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
 @cache
 def _instruments(method: str, route: str, status: int) -> tuple[Counter, Histogram, int]:
     """A fleet's routine requests, and its floods, are counted but would drown the log."""
-    routine = status == 429 or (status < 400 and (method == "GET" or route == "/v1/telemetry"))
+    is_polling = method in ("GET", "OPTIONS") or route == "/v1/telemetry"
+    routine = status == 429 or (status < 400 and is_polling)
     level = logging.DEBUG if routine else logging.INFO
     return _REQUESTS.labels(method, route, status), _SECONDS.labels(method, route), level
