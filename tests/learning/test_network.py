@@ -9,6 +9,7 @@ from scralign_service.learning.cascade.stage_samples import Moves
 from scralign_service.learning.export.model_file import Model, Stage
 from scralign_service.learning.network.descent import descend, predict
 from scralign_service.learning.network.layers import Network
+from scralign_service.learning.network.quantisation import quantise
 from scralign_service.learning.network.ridge import NormalEquations, fit_ridge, golden_section
 from scralign_service.learning.progress import Step
 from scralign_service.learning.scheme import Scheme
@@ -77,6 +78,20 @@ def test_the_runtime_computes_what_the_float_network_does(portrait, options):
     expected = 2 * network.forward(before.activations[0]).view(np.complex64)[:, :4]
     moves = ((after.shapes - before.shapes) / after.steps)[0]
     assert np.abs(moves - expected).mean() < 0.04 * np.abs(expected).mean()
+
+
+def test_4_bit_weights_make_up_for_each_others_rounding():
+    rng = np.random.default_rng(4)
+    inputs = 64 + rng.normal(size=(4000, 12)) @ rng.normal(0, 5, (12, 64))
+    inputs += rng.normal(size=inputs.shape)
+    weights, block = rng.normal(size=(64, 16)), Block(slice(0, 64), slice(0, 16))
+    rounded = quantise(block, weights, np.zeros(16), inputs[:2000], is_final=True, bits=4)
+    assert (rounded.weights.min(), rounded.weights.max()) == (-8, 7)
+
+    unseen, step = inputs[2000:], np.abs(weights).max(0) / 7
+    ours = unseen @ (rounded.weights * rounded.scales - weights) + rounded.biases
+    nearest = unseen @ (np.rint(weights / step) * step - weights)
+    assert np.sqrt((ours**2).mean()) < 0.5 * nearest.std(0).mean()
 
 
 def linear_chunks(wiring, rng, count, sign=1):

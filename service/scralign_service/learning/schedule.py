@@ -14,7 +14,7 @@ from scralign_service.learning.cascade.quality import QUALITY_EFFORT
 from scralign_service.learning.cascade.stage_training import RIDGE_SAMPLE_SHARE
 from scralign_service.learning.data import Sample
 from scralign_service.learning.detector.training import SCREEN_EFFORT
-from scralign_service.learning.network.descent import BATCH_SIZE
+from scralign_service.learning.network.descent import batch_size
 from scralign_service.learning.network.optimiser import MAX_ROTATED_INPUTS
 from scralign_service.learning.network.ridge import TRIALS
 from scralign_service.learning.settings import Settings
@@ -75,7 +75,7 @@ def _stage(layouts: Sequence[StageLayout], samples: float, settings: Settings) -
         turning = sum(2 * n * n * outputs for n, outputs in shapes if n <= MAX_ROTATED_INPUTS)
         setting_up, learning = (
             3e-6 * weights,
-            _MULTIPLY_ADD * (3.6 * weights + turning / BATCH_SIZE),
+            _MULTIPLY_ADD * (3.6 * weights + turning / batch_size(samples)),
         )
     # Other threads make the samples while one learns.
     return setting_up + 12_000 * sampling + samples * max(learning, (learning + sampling) / 2)

@@ -46,6 +46,8 @@ class StageSettings(StrictModel):
 class TierSettings(StrictModel):
     probes: Literal[1, 4, 9, 13]
     """Descriptors: the window's middle, a grid of 2x2 or of 3x3, or both grids."""
+    lift: float = Field(default=0, ge=-0.3, le=0.3)
+    """How far above the window's middle they lie, in box sides."""
     local_width: int = Field(default=32, ge=16, le=128, multiple_of=16)
     global_width: int = Field(default=0, ge=0, le=1024, multiple_of=16)
     false_alarms: float = Field(gt=0, le=100)
@@ -59,6 +61,8 @@ class Settings(StrictModel):
     regressor: Literal["scr", "dense"] = "scr"
     linear: bool = False
     """SCR as in the paper: no ReLU, no dropout, and the current shape is not an input."""
+    weight_bits: Literal[4, 8] = 8
+    """Of the hidden layers. 4 makes the file two fifths smaller, and needs a runtime from 0.3.0."""
     points: Annotated[PointList, Field(min_length=MIN_POINTS)] | None = None
     """Learn only these of the data set's points."""
     effort: float = Field(default=1.0, gt=0, le=100)

@@ -132,4 +132,6 @@ def add_attribute_heads(model: Model, data: TrainingData, rng: Random, step: Ste
     descend(network, prefetched(samples.make, count, rng), count, validation, _LEARNING_RATE, step)
     scales = np.pad(samples.units, (0, wiring.final.shape[1] - len(samples.units)))
     offsets = {head: span.start for head, span in samples.spans.items()}
-    return model.with_heads(network.quantised(typical, scales), offsets)
+    return model.with_heads(
+        network.quantised(typical, scales, bits=data.settings.weight_bits), offsets
+    )

@@ -148,5 +148,6 @@ def add_quality_head(
     network = Network(wiring, typical, rng, linear=False)
     count = data.chunk_count(effort, _CHUNK_SIZE)
     descend(network, prefetched(samples.make, count, rng), count, validation, _LEARNING_RATE, step)
-    blocks = network.quantised(typical, *_calibration(predict(network, validation), validation))
+    scale, shift = _calibration(predict(network, validation), validation)
+    blocks = network.quantised(typical, scale, shift, bits=data.settings.weight_bits)
     return model.with_heads(blocks, offsets)

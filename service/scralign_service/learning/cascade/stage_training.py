@@ -73,4 +73,4 @@ def _descend(
     step.check_cancelled()
     chunks = prefetched(generator.make, count, rng)
     error = descend(network, chunks, count, generator.validation, settings.learning_rate, step)
-    return network.quantised(typical, generator.unit), error
+    return network.quantised(typical, generator.unit, bits=settings.weight_bits), error

@@ -98,7 +98,8 @@ class _TierTraining:
         chunks = prefetched(samples.make, count, rng)
         descend(network, chunks, count, validation, _LEARNING_RATE, step)
 
-        blocks = network.quantised(typical, np.array([1] + [BOX_UNIT] * (PANEL_WIDTH - 1)))
+        units = np.array([1] + [BOX_UNIT] * (PANEL_WIDTH - 1))
+        blocks = network.quantised(typical, units, bits=data.settings.weight_bits)
         logits = predict(network, validation)[validation.is_face[:, 0] > 0, 0]
         self._tiers = [_tier(mean, self._plan, blocks, float(np.quantile(logits, 0.002)) - 2)]
         return self._tiers[0]
@@ -130,7 +131,7 @@ def _window_model(mean: Shapes, plan: TierSettings) -> Model:
     across, down = (
         np.clip(0.3 * side, 0.15, 0.6) * np.array([-1, 0, 1]) for side in (size.real, size.imag)
     )
-    centre = complex(*np.clip([centre.real, centre.imag], -0.6, 0.6))
+    centre = complex(*np.clip([centre.real, centre.imag - plan.lift], -0.6, 0.6))
     outer, inner = across + 1j * down[:, None], 0.6 * (across[::2] + 1j * down[::2, None])
     grid = (centre + np.r_[outer.ravel(), inner.ravel()]).astype(np.complex64)
 

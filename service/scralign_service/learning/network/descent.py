@@ -14,7 +14,7 @@ from scralign_service.learning.network.layers import Network
 from scralign_service.learning.network.optimiser import RotatedAdam
 from scralign_service.learning.progress import Step
 
-BATCH_SIZE = 128
+_SMALLEST_BATCH, _LARGEST_BATCH, _ENOUGH_STEPS = 128, 512, 2000
 _WARM_UP = 0.05
 # Before these chunks. What layers feed each other changes quickly at first, then hardly at all.
 _AXIS_UPDATES = (0, 2, 8, 32, 96, 256, 640)
@@ -38,8 +38,17 @@ def cross_entropy(logits: Floats, labels: Floats) -> tuple[Floats, Floats]:
     return np.logaddexp(0, logits) - labels * logits, expit(logits) - labels
 
 
-def _batches(chunk: Chunk) -> list[slice]:
-    return [slice(row, row + BATCH_SIZE) for row in range(0, len(chunk.activations), BATCH_SIZE)]
+def batch_size(samples: float) -> int:
+    """A step costs as much as 200 samples, so a long descent takes larger batches."""
+    batches = round(samples / (_ENOUGH_STEPS * _SMALLEST_BATCH))
+    return min(_SMALLEST_BATCH * max(1, batches), _LARGEST_BATCH)
+
+
+def _batches(chunk: Chunk, size: int = _LARGEST_BATCH) -> list[slice]:
+    """Of nearly equal sizes."""
+    count = len(chunk.activations)
+    size = math.ceil(count / max(1, round(count / size)))
+    return [slice(row, row + size) for row in range(0, count, size)]
 
 
 def predict(network: Network, chunk: Chunk) -> Floats:
@@ -74,7 +83,7 @@ def descend(
     for index, chunk in enumerate(chunks):
         if index in _AXIS_UPDATES:
             optimiser.find_axes(chunk.activations, step)
-        batches = _batches(chunk)
+        batches = _batches(chunk, batch_size(chunk_count * len(chunk.activations)))
         for position, rows in enumerate(batches):
             done = (index + (position + 0.5) / len(batches)) / chunk_count
             losses.append(learn(chunk, rows, done))

@@ -73,9 +73,9 @@ class Network:
             self._activation_gradient = np.zeros(self._values.shape, np.float32)
         values = self._values
         for span in self._wiring.given:
-            values[:, span] = activations[:, span]
-            values[:, span] -= self._mean[span]
-            values[:, span] *= 1 / self._unit[span.start]
+            gain = 1 / self._unit[span.start]
+            np.multiply(activations[:, span], gain, out=values[:, span])
+            values[:, span] -= gain * self._mean[span]
         self._kept: Floats | None = None
         for index, layer in enumerate(self._layers[:-1]):
             for dense in layer:
@@ -136,11 +136,12 @@ class Network:
             layer_biases[:] = np.concatenate(biases)
 
     def quantised(
-        self, activations: Bytes, scale: Floats | float, shift: Floats | float = 0
+        self, activations: Bytes, scale: Floats | float, shift: Floats | float = 0, *, bits: int = 8
     ) -> list[QuantisedBlock]:
         """Blocks whose results are this network's times `scale`, plus `shift`.
 
-        Each activation gets the range that it takes on `activations`.
+        Each activation gets the range that it takes on `activations`. `bits` is for the hidden
+        layers' weights: the last layer's errors would go straight into the results.
         """
         self.forward(activations)
         # A float activation is (byte - zero) * step.
@@ -152,7 +153,7 @@ class Network:
             high = 1.1 * np.maximum(high, 0.3 * np.median(high) + 0.01)
             step[span] = (high - low) / MAX_ACTIVATION
             zero[span] = -low / step[span]
-        mean_bytes = self._values.mean(0) / step + zero
+        typical = self._values / step + zero
 
         blocks = []
         for layer, (layer_biases, _) in zip(self._layers, self._biases, strict=True):
@@ -166,6 +167,13 @@ class Network:
                 weights = dense.weights * step[inputs, None] * gain
                 biases = own_biases * gain + offset - zero[inputs] @ weights
                 blocks.append(
-                    quantise(dense.block, weights, biases, mean_bytes[inputs], is_final=is_final)
+                    quantise(
+                        dense.block,
+                        weights,
+                        biases,
+                        typical[:, inputs],
+                        is_final=is_final,
+                        bits=8 if is_final else bits,
+                    )
                 )
         return blocks

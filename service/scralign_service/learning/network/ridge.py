@@ -133,7 +133,8 @@ def fit_ridge(
     loss = frame.loss(validation, weights)
     step.on_losses(frame.loss(first, weights), loss)
     biases = frame.mean_target - frame.mean_input @ weights
-    return quantise(block, weights * unit, biases * unit, frame.mean_input, is_final=True), loss
+    typical = frame.mean_input[None]
+    return quantise(block, weights * unit, biases * unit, typical, is_final=True), loss
 
 
 def _without_guesses(

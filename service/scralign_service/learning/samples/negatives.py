@@ -50,7 +50,7 @@ class Negatives:
         scenes = self.images[rows]
         for row, scene in zip(rows.tolist(), scenes, strict=True):
             for box in self.painted.get(row, ()):
-                _paint_out(scene, box)
+                paint_out(scene, box)
         for index, scene in enumerate(scenes):
             if index % 8 < 2:
                 cv2.transpose(scene, scene)
@@ -73,7 +73,7 @@ class Negatives:
         return poses
 
 
-def _paint_out(image: Bytes, box: Floats) -> None:
+def paint_out(image: Bytes, box: Floats) -> None:
     left, top, right, bottom = np.maximum(box, 0).astype(int)
     region = image[top : bottom + 1, left : right + 1]
     if region.size:
@@ -83,7 +83,7 @@ def _paint_out(image: Bytes, box: Floats) -> None:
 def _without_faces(photo: Faces) -> Bytes:
     image = photo.samples[0].read_image(grey=True)
     for extent in photo.extents:
-        _paint_out(image, extent)
+        paint_out(image, extent)
     return image
 
 
