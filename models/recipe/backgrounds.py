@@ -8,11 +8,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import scralign
 from models.recipe import teacher
 from models.recipe.sources import HEADS, Photo
+from models.recipe.synthesis import read_grey
+from scralign_service.learning.samples.negatives import paint_out
+from scralign_service.learning.shapes import corners
 
 # One whole head in this many is kept too, upside down: a face's parts, but no face.
 _UPSIDE_DOWN = 3
+_PEOPLE = "people-"
+_SURE_FIT = 0.6
 
 
 def _clear(task: tuple[Path, Photo | None, Path]) -> None:
@@ -29,18 +35,33 @@ def _clear(task: tuple[Path, Photo | None, Path]) -> None:
             cv2.imwrite(str(output.with_stem(f"{output.stem}-turned")), image[::-1])
         middle = np.tile([photo.centre.real, photo.centre.imag], 2)
         boxes = np.vstack([boxes, middle + 0.5 * photo.side * np.array([-1, -1, 1, 1])])
-    for left, top, right, bottom in np.maximum(boxes, 0).astype(int):
-        if (region := image[top:bottom, left:right]).size:
-            region[:] = region.mean()
+    for box in boxes:
+        paint_out(np.asarray(image), box)
     cv2.imwrite(str(output), image)
 
 
 def write_backgrounds(photos: Sequence[Photo], scenes: Sequence[Path], folder: Path) -> None:
     """Whole heads' photos give hair, hands, bodies and rooms. Packets and shirts show faces too."""
-    heads = [
+    heads: list[tuple[Path, Photo | None]] = [
         (photo.path, photo) for photo in photos if photo.source == HEADS and not photo.held_out
     ]
-    sources = [*heads, *((path, None) for path in scenes)]
-    tasks = [(*source, folder / f"{number:05}.jpg") for number, source in enumerate(sources)]
+    tasks = [(*each, folder / f"{_PEOPLE}{number:05}.jpg") for number, each in enumerate(heads)]
+    tasks += [(path, None, folder / f"{number:05}.jpg") for number, path in enumerate(scenes)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         list(pool.map(_clear, tasks, chunksize=200))
+
+
+def clear_again(backgrounds: Sequence[Path], finder: scralign.Aligner, folder: Path) -> None:
+    """The teacher's detector misses small and turned faces, which would be the hardest negatives.
+
+    What the finder sees in photos of things is a false alarm, and stays.
+    """
+    for path in backgrounds:
+        image = read_grey(path)
+        found = finder.find(image) if path.match(f"{_PEOPLE}*[0-9].jpg") else []
+        if faces := [face for face in found if face.confidence > _SURE_FIT]:
+            for face in faces:
+                paint_out(image, corners(face.points))
+            cv2.imwrite(str(folder / path.name), image)
+        else:
+            (folder / path.name).hardlink_to(path)

@@ -14,6 +14,9 @@ SIDE = 288
 # Pixels between the eyes' outer corners. The photos have about as many.
 SCALE = 80
 CENTRE = (SIDE - 1) * (0.5 + 0.5j)
+TICKS = np.arange(SIDE, dtype=np.float32)
+ROWS = TICKS[:, None]
+CHEEKS = [205, 425, 4, 199]
 _FEATHER = 14
 
 
@@ -21,8 +24,7 @@ def cut_upright(photo: Bytes, centre: complex, step: complex) -> tuple[Bytes, Fl
     """The square around `centre`, and how much of each of its pixels the photo has."""
     image, origin = np.empty((SIDE, SIDE), np.uint8), centre - step * CENTRE
     cut(photo, step, origin, image)
-    ticks = np.arange(SIDE, dtype=np.float32)
-    places = np.complex64(origin) + np.complex64(step) * (ticks + 1j * ticks[:, None])
+    places = np.complex64(origin) + np.complex64(step) * (TICKS + 1j * ROWS)
     height, width = photo.shape
     inside = np.minimum(
         np.minimum(places.real, width - 1 - places.real),
@@ -50,6 +52,7 @@ def with_surroundings(image: Bytes, share: Floats, other: Bytes, rng: Random) ->
 class Portrait:
     image: Bytes
     mesh: Floats
+    """Always changed in place, since a change in progress holds on to it."""
     head: Head
     covered: Floats = field(default_factory=lambda: np.zeros((SIDE, SIDE), np.float32))
     """How much of each pixel is behind something that was drawn on it."""
@@ -68,10 +71,10 @@ class Portrait:
 
     def flip(self) -> None:
         self.image = np.ascontiguousarray(self.image[:, ::-1])
-        self.mesh = self.mesh[self.head.mirror_order] * [-1, 1, 1] + [SIDE - 1, 0, 0]
+        self.mesh[:] = self.mesh[self.head.mirror_order] * [-1, 1, 1] + [SIDE - 1, 0, 0]
 
     def transpose(self) -> None:
-        self.image, self.mesh = np.ascontiguousarray(self.image.T), self.mesh[:, [1, 0, 2]]
+        self.image, self.mesh[:] = np.ascontiguousarray(self.image.T), self.mesh[:, [1, 0, 2]]
 
     def move_along_rows(self, destinations: Floats) -> None:
         """Each pixel goes to this x. Where a row folds, its left part stays in front."""
@@ -101,6 +104,12 @@ class Portrait:
     def tone_at(self, vertices: list[int]) -> float:
         x, y = np.clip(self.mesh[vertices, :2], 0, SIDE - 1).astype(int).T
         return float(np.median(self.image[y, x]))
+
+
+def heights(curve: Floats) -> Floats:
+    """The curve's y in each column, and its ends' beyond it."""
+    order = np.argsort(curve[:, 0])
+    return np.asarray(np.interp(TICKS, curve[order, 0], curve[order, 1]), np.float32)
 
 
 def filled(outline: Floats, blur: float = 0.7) -> Floats:

@@ -40,6 +40,10 @@ def is_for_reporting(head: Path) -> bool:
     return int(head.stem) % 5 == 0
 
 
+def _is_held_out(fairface: Path) -> bool:
+    return int(fairface.stem) % 10 == 1
+
+
 def pointing_pose(photo: Path) -> tuple[int, int, int]:
     """From a name such as person14246+0-15: its series, and its rough pitch and yaw."""
     found = re.search(r"(\d)\d\d([+-]\d+)([+-]\d+)$", photo.stem)
@@ -52,14 +56,14 @@ def face_photos(root: Path) -> Iterator[Photo]:
         yield Photo(path, LONDON, 675 + 740j, 520, False)
     for path in files(root, HEADS, "*.jpg"):
         if not is_for_reporting(path):
-            yield Photo(path, HEADS, 224 + 235j, 140, int(path.stem) % 10 == 1)
+            yield Photo(path, HEADS, 224 + 235j, 140, _is_held_out(path))
     for path in files(root, POINTING, "Person*/*.jpg"):
         x, y, width, height = map(float, path.with_suffix(".txt").read_text().split()[-4:])
         person = int(re.sub(r"\D", "", path.parent.name))
         yield Photo(path, POINTING, complex(x, y), (width + height) / 2, person in _HELD_OUT_PEOPLE)
     for path in files(root, TIGHT_CROPS, "*.jpg"):
         if int(path.stem) <= _TIGHT_CROP_COUNT:
-            yield Photo(path, TIGHT_CROPS, 112 + 125j, 163, False)
+            yield Photo(path, TIGHT_CROPS, 112 + 125j, 163, _is_held_out(path))
 
 
 def cloth_photos(root: Path) -> list[Path]:

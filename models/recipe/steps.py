@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 import scralign
-from models.recipe import plans, sources
-from models.recipe.backgrounds import write_backgrounds
+from models.recipe import eyes, plans, sources
+from models.recipe.backgrounds import clear_again, write_backgrounds
 from models.recipe.face_folder import read_faces, write_faces
 from models.recipe.head import Head
 from models.recipe.labelling import label_photos
 from models.recipe.points import PointRule
 from models.recipe.relabelling import Relabeller
-from models.recipe.synthesis import CHANCES, HARD_CHANCES, Studio
+from models.recipe.synthesis import CHANCES, MOUTH_CHANCES, Studio, read_grey
 from scralign._cli.progress import progress_bar
 from scralign._whole_files import write_whole
 from scralign_service.learning import Recipe, train
@@ -25,7 +25,7 @@ from scralign_service.learning.data import Dataset, Sample
 
 _LONDON_MARKS = 189
 # Each set's copies of a photo, and how often they have each change.
-_SETS = {"real": (1, {}), "changed": (1.4, CHANCES), "hard": (0.45, HARD_CHANCES)}
+_SETS = {"real": (1, {}), "changed": (1.25, CHANCES), "mouths": (0.25, MOUTH_CHANCES)}
 # They are the only real profiles, among many more drawn ones.
 _REPEATS_OF_A_RELABELLED_FACE = 2
 
@@ -55,7 +55,18 @@ class Workshop:
         ]
         head = Head.average(meshes[london], order)
         rule = PointRule.calibrated(head, meshes[london], np.array(marks))
-        return Studio(photos, meshes, spreads, rule, sources.cloth_photos(self.photos))
+
+        def find_shut_eyes(folder: Path) -> None:
+            rng = np.random.default_rng(0)
+            found = eyes.find_shut_eyes(lambda row: read_grey(photos[row].path), meshes, order, rng)
+            np.save(folder / "shut.npy", found)
+
+        is_shut = np.load(self.folder("eyes", find_shut_eyes) / "shut.npy")
+        meshes, cloths = (
+            eyes.with_lids_closed(meshes, is_shut, order),
+            sources.cloth_photos(self.photos),
+        )
+        return Studio(photos, meshes, spreads, is_shut.all(1), rule, cloths)
 
     def faces(self, name: str, fill: Callable[[Path], None]) -> list[Sample]:
         return list(read_faces(self.folder(name, fill), self.studio.rule.neutral))
@@ -106,7 +117,7 @@ class Workshop:
     def first_model(self) -> Path:
         recipe = plans.first_recipe(self.studio.rule.neutral)
         return self._train(
-            "first", self._sets("real", "changed")[::3], recipe, self.backgrounds()[::20]
+            "first", self._sets("real", "changed")[::3], recipe, self.backgrounds()[::6]
         )
 
     def student_faces(self) -> list[Sample]:
@@ -117,7 +128,13 @@ class Workshop:
 
         return self.faces("relabelled", fill)
 
+    def cleared_backgrounds(self) -> list[Path]:
+        def fill(folder: Path) -> None:
+            clear_again(self.backgrounds(), scralign.Aligner(self.first_model()), folder)
+
+        return sorted(self.folder("cleared", fill).iterdir())
+
     def final_model(self) -> Path:
         faces = self._sets(*_SETS) + _REPEATS_OF_A_RELABELLED_FACE * self.student_faces()
         recipe = plans.final_recipe(self.studio.rule.neutral)
-        return self._train("face68", faces, recipe, self.backgrounds())
+        return self._train("face68", faces, recipe, self.cleared_backgrounds())

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from models.recipe import coverings, movements
+from models.recipe import coverings, eyes, mouths, movements
 from models.recipe.points import PointRule
-from models.recipe.portrait import SCALE, SIDE, Portrait
+from models.recipe.portrait import SIDE, Portrait
 from models.recipe.sources import HEADS, Photo
-from scralign_service.learning.arrays import Bytes, Floats, Indices, Random
+from scralign_service.learning.arrays import Bytes, Flags, Floats, Indices, Random
 
 # The teacher is trusted where its views agree, and it turns heads too little past this yaw.
 _MAX_SPREAD, _MAX_YAW = 1.6, 50
@@ -25,12 +25,16 @@ _AROUND_THE_EYE, _SKIN = (
     [205, 206, 207, 50, 9, 151, 4],
 )
 _EYES = slice(36, 48)
+# The jaw's points and those under the nose.
+_EDGE_ON = np.isin(np.arange(68), np.r_[:17, 31:36])
 _SURROUNDINGS = 400
 
-CHANCES = {"turn": 0.5, "lift": 0.25, "shut": 0.22, "gape": 0.13}
-CHANCES |= {"mask": 0.17, "sunglasses": 0.1, "hand": 0.1}
-# A second, smaller set, of what the first leaves a model worst at.
-HARD_CHANCES = {"wrap": 0.5, "scream": 0.45, "shut": 0.25, "turn": 0.15, "lift": 0.1}
+# Lips this far apart, in distances between the eyes' corners, can be opened further as they are.
+_OPEN, _WIDE_OPEN, _GAPES = 0.21, 0.33, (0.3, 0.75)
+
+CHANCES = {"turn": 0.55, "lift": 0.25, "shut": 0.1, "sleep": 0.08}
+CHANCES |= {"mask": 0.12, "wrap": 0.14, "sunglasses": 0.08, "hand": 0.08}
+MOUTH_CHANCES = {"open": 1, "widen": 0.8, "gape": 0.25, "turn": 0.2, "lift": 0.2, "shut": 0.1}
 
 
 class Face(NamedTuple):
@@ -52,6 +56,7 @@ class Studio:
     photos: Sequence[Photo]
     meshes: Floats
     spreads: Floats
+    has_shut_eyes: Flags
     rule: PointRule
     cloths: Sequence[Path]
 
@@ -75,20 +80,29 @@ class Studio:
         )
         # A head that is turned already has the cheek and the ear that a profile needs.
         sharp = 1 / (0.3 + self.spreads[rows])
-        turned, level = sharp * (3 + self.yaws[rows]) ** 1.3, sharp**2
-        frontal = level * (self.yaws[rows] < 28)
-        kinds = zip(
-            *(rng.choice(rows, count, p=p / p.sum()) for p in (turned, frontal, level)), strict=True
-        )
+        gaps = mouths.gaps(self.meshes[rows])
+        frontal = sharp**2 * (self.yaws[rows] < 28)
+        # The first of a copy's changes that is named here chooses its photo.
+        weights = {
+            "gape": frontal,
+            "open": sharp * np.clip(gaps - _OPEN, 0, 0.16) ** 1.2,
+            "sleep": sharp * self.has_shut_eyes[rows],
+            "shut": frontal,
+            "turn": sharp * (3 + self.yaws[rows]) ** 1.3,
+            "": sharp**2,
+        }
+        drawn = {name: rng.choice(rows, count, p=p / p.sum()) for name, p in weights.items()}
         return [
-            (
-                int(
-                    choices[1 if each & {"gape", "scream", "shut"} else 0 if "turn" in each else 2]
-                ),
-                each,
-            )
-            for each, choices in zip(filter(None, changes), kinds, strict=False)
+            (int(drawn[next((name for name in drawn if name in each), "")][index]), each)
+            for index, each in zip(range(count), filter(None, changes), strict=False)
         ]
+
+    @cached_property
+    def interiors(self) -> list[Floats]:
+        """Of real wide-open mouths."""
+        rows, rng = self.rows(held_out=False), np.random.default_rng(0)
+        rows = rows[(mouths.gaps(self.meshes[rows]) > _WIDE_OPEN) & (self.yaws[rows] < 28)]
+        return [mouths.interior_of(self._portrait(row, None, rng)) for row in rows]
 
     @cached_property
     def surroundings(self) -> list[Bytes]:
@@ -110,22 +124,25 @@ class Studio:
         other = self.surroundings[rng.integers(len(self.surroundings))]
         portrait = self._portrait(row, other, rng)
         brightness = _brightness_around_eyes(portrait)
-        if brightness < _NO_SUNGLASSES or "sunglasses" in changes:
+        if brightness < _NO_SUNGLASSES or changes & {"sunglasses", "sleep"}:
             changes -= {"shut"}
-        if "mask" in changes:
-            changes -= {"gape", "hand"}
-        if "wrap" in changes:
-            changes -= {"scream"}
+        if changes & {"mask", "wrap"}:
+            changes -= {"hand"}
+        if "gape" in changes:
+            interior = self.interiors[rng.integers(len(self.interiors))]
+            mouths.open_onto(portrait, rng.uniform(*_GAPES), interior, rng)
+        elif "widen" in changes:
+            gap = float(mouths.gaps(portrait.mesh))
+            mouths.widen(portrait, min(gap * rng.uniform(1.1, 2.1), _GAPES[1]), rng)
         _move(portrait, changes, rng)
         if "mask" in changes:
             coverings.wear_mask(portrait, self._cloth(rng), rng)
-        if (
-            "wrap" in changes
-            and (kind := rng.choice(["scarf", "scarf", "bold", "flat"])) == "scarf"
-        ):
-            coverings.wear_scarf(portrait, self._cloth(rng), rng)
         elif "wrap" in changes:
-            coverings.wear_mask(portrait, self._cloth(rng), rng, str(kind))
+            kind = str(rng.choice(["scarf", "scarf", "bold", "flat"]))
+            if kind == "scarf":
+                coverings.wear_scarf(portrait, self._cloth(rng), rng)
+            else:
+                coverings.wear_mask(portrait, self._cloth(rng), rng, kind)
         if "sunglasses" in changes:
             coverings.wear_sunglasses(portrait, other[::-1], rng)
         if "hand" in changes:
@@ -134,7 +151,7 @@ class Studio:
         points = self.rule(portrait.mesh)
         x, y = np.clip(np.rint(points[:, :2]), 0, SIDE - 1).astype(int).T
         is_covered = cv2.dilate(portrait.covered, np.ones((3, 3)))[y, x] > 0.5
-        is_behind = self.rule.head.hides(portrait.mesh, points, SIDE, np.arange(68) < 17)
+        is_behind = self.rule.head.hides(portrait.mesh, points, SIDE, _EDGE_ON)
         hidden = (is_covered | is_behind).astype(np.float32)
         if brightness < _SUNGLASSES:
             hidden[_EYES] = 1
@@ -157,12 +174,7 @@ def _move(portrait: Portrait, changes: frozenset[str], rng: Random) -> None:
     if "shut" in changes:
         share = 1 if rng.random() < 0.75 else rng.uniform(0.3, 1)
         for left in [False, True] if rng.random() < 0.65 else [rng.random() < 0.5]:
-            movements.shut_eye(portrait, share, rng, left=left)
-    for name, wanted in (("gape", (0.2, 0.7)), ("scream", (0.3, 0.75))):
-        if name in changes:
-            gap = np.linalg.norm(portrait.mesh[13] - portrait.mesh[14]) / SCALE
-            drop = max(0.05, rng.uniform(*wanted) - gap)
-            movements.open_mouth(portrait, drop, rng, scream=name == "scream")
+            eyes.shut_eye(portrait, share, rng, left=left)
     if "lift" in changes:
         degrees = rng.uniform(8, 28) * (1 if pitch + rng.normal(5, 8) > 0 else -1)
         degrees = np.clip(pitch + degrees, -40, 45) - pitch
@@ -170,7 +182,7 @@ def _move(portrait: Portrait, changes: frozenset[str], rng: Random) -> None:
     if "turn" in changes:
         if yaw < 0:
             portrait.flip()
-        most = 35 if changes & {"gape", "scream", "shut"} else min(55, 92 - abs(yaw))
+        most = 35 if changes & {"open", "sleep", "shut"} else min(55, 92 - abs(yaw))
         movements.turn_right(portrait, rng.uniform(12, most), rng)
         if yaw < 0:
             portrait.flip()

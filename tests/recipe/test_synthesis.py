@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from models.recipe import coverings, movements, sources
+from models.recipe import coverings, eyes, mouths, movements, sources
 from models.recipe.head import Head
-from models.recipe.portrait import SCALE, SIDE, Portrait
+from models.recipe.portrait import SCALE, SIDE, Portrait, filled
 from scralign import InputError
 
 PIXELS = np.arange(SIDE) + 1j * np.arange(SIDE)[:, None]
@@ -45,6 +45,58 @@ def test_the_mesh_moves_with_the_pixels(portrait, spots, move, degrees, pose):
     for x, y, _ in portrait.mesh[spots]:
         weights = (portrait.image / 255) ** 4 * (np.abs(PIXELS - complex(x, y)) < 10)
         assert abs((weights * PIXELS).sum() / weights.sum() - complex(x, y)) < 1
+
+
+def along(mesh, vertices, left, right, y, bulge):
+    across = np.linspace(-1, 1, len(vertices))
+    mesh[vertices, 0] = np.interp(across, (-1, 1), (left, right))
+    mesh[vertices, 1] = y + bulge * (1 - across**2)
+
+
+def with_mouth(head, gap):
+    """Dark between its lips, with a bright spot on its chin."""
+    mesh = head.neutral * SCALE + (144, 120, 0)
+    mesh[[33, 263, 2, 152], :2] = (104, 100), (184, 100), (144, 140), (144, 205)
+    along(mesh, mouths.UPPER_LIP, 120, 168, 160, -0.2 * gap * SCALE)
+    along(mesh, mouths.LOWER_LIP, 120, 168, 160, 0.8 * gap * SCALE)
+    mesh[[*mouths.UPPER_LIP, *mouths.LOWER_LIP, 33, 263], 2] = 0
+    inside = filled(mesh[mouths.UPPER_LIP + mouths.LOWER_LIP[::-1]]) * (gap > 0)
+    image = 150 - 140 * inside + 100 * np.exp(-(np.abs(PIXELS - 144 - 205j) ** 2) / 10)
+    return Portrait(image.astype(np.uint8), mesh, head)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("gap", [0, 0.25])
+def test_the_lips_and_chin_move_with_an_opened_mouth(head, gap, seed):
+    portrait, rng = with_mouth(head, gap), np.random.default_rng(seed)
+    if gap:
+        mouths.widen(portrait, 0.5, rng)
+    else:
+        mouths.open_onto(portrait, 0.5, np.zeros((40, 48), np.float32), rng)
+    column = portrait.image[:, 144]
+    dark = np.flatnonzero(column < 80)
+    assert portrait.mesh[[13, 14], 1] == pytest.approx(dark[[0, -1]], abs=2)
+    assert portrait.mesh[152, 1] == pytest.approx(column.argmax(), abs=1.5)
+    assert mouths.gaps(portrait.mesh) == pytest.approx(0.5, abs=0.08)
+
+
+def test_an_eye_that_the_teacher_doubts_is_shut_if_it_has_no_iris():
+    rng, order = np.random.default_rng(0), np.arange(468)
+    ratios = np.repeat([0.08, 0.25, 0.16, 0.13], [60, 60, 5, 5])
+    has_iris = np.repeat([False, True, False, True], [60, 60, 5, 5])
+    meshes, photos = np.zeros((len(ratios), 468, 3)), []
+    for mesh, ratio, is_open in zip(meshes, ratios, has_iris, strict=True):
+        along(mesh, eyes.UPPER_LID, 20, 50, 30, -16 * ratio)
+        along(mesh, eyes.LOWER_LID, 20, 50, 30, 16 * ratio)
+        photo = rng.normal(150, 5, (60, 70)).astype(np.uint8)
+        photo[29:32, 20:50] = 220 if is_open else 40
+        photo[28:33, 31:39][:, : 8 * is_open] = 20
+        photos.append(photo)
+    is_shut = eyes.find_shut_eyes(photos.__getitem__, meshes, order, rng)
+    assert (is_shut == ~has_iris[:, None]).all()
+    closed = eyes.with_lids_closed(meshes, is_shut & [True, False], order)
+    gaps = closed[:, eyes.LOWER_LID[4], 1] - closed[:, eyes.UPPER_LID[4], 1]
+    assert gaps / 32 == pytest.approx(np.where(has_iris, ratios, 0.04), abs=0.003)
 
 
 def test_a_turned_head_hides_its_far_side(portrait, head):
