@@ -151,7 +151,7 @@ nb::list blocks_of(const scr::Network& network) {
   for (const scr::Block& block : network.blocks) {
     const auto panels = static_cast<size_t>(block.output_count / scr::kPanelWidth);
     blocks.append(nb::make_tuple(block.is_final, block.input, block.input_count, block.output,
-                                 block.output_count,
+                                 block.output_count, block.is_packed,
                                  nb::bytes(block.panels, panels * block.panel_bytes())));
   }
   return blocks;

@@ -139,34 +139,40 @@ void test_sift_matches_portable(const Kernels& kernels) {
   }
 }
 
-void test_block(const Kernels& kernels, int inputs, bool is_extreme) {
+// With one `weights` byte throughout, and the largest activations, a 16-bit sum is at its limit.
+void test_block(const Kernels& kernels, int inputs, bool is_packed,
+                std::optional<uint8_t> weights) {
   constexpr int kOutputs = 32, kFirstInput = 3;
-  Block block{kFirstInput, inputs, kFirstInput + inputs, kOutputs, false, nullptr};
-  // The extreme is where a 16-bit sum of products would saturate.
+  Network network{
+      0, 0, {{kFirstInput, inputs, kFirstInput + inputs, kOutputs, false, is_packed, nullptr}}};
+  Block& block = network.blocks[0];
   Bytes panels =
-      is_extreme ? Bytes(2 * block.panel_bytes(), 0x80) : random_bytes(2 * block.panel_bytes());
+      weights ? Bytes(2 * block.panel_bytes(), *weights) : random_bytes(2 * block.panel_bytes());
   Bytes activations =
-      is_extreme ? Bytes(block.output + kOutputs, 127) : random_bytes(block.output + kOutputs, 127);
+      weights ? Bytes(block.output + kOutputs, 127) : random_bytes(block.output + kOutputs, 127);
   block.panels = panels.data();
   float expected[kOutputs];
   for (int output = 0; output < kOutputs; ++output) {
     uint8_t* panel = panels.data() + output / 16 * block.panel_bytes();
     int sum = 0;
-    for (int i = 0; i < inputs; ++i)
-      sum += activations[kFirstInput + i] *
-             static_cast<int8_t>(panel[i / 4 * 64 + output % 16 * 4 + i % 4]);
-    float* floats = reinterpret_cast<float*>(panel + inputs * 16) + output % 16;
+    for (int i = 0; i < inputs; ++i) {
+      const int width = is_packed ? 8 : 16;
+      int weight = static_cast<int8_t>(panel[(i / 4 * width + output % width) * 4 + i % 4]);
+      if (is_packed) weight = output % 16 < 8 ? (weight & 15) - 8 : weight >> 4;
+      sum += activations[kFirstInput + i] * weight;
+    }
+    float* floats = reinterpret_cast<float*>(panel + block.weight_bytes()) + output % 16;
     floats[0] = 1.0f / 1024;
     floats[16] = random_real(0, 100);
     expected[output] = static_cast<float>(sum) * floats[0] + floats[16];
   }
-  kernels.run_block(block, activations.data(), nullptr);
+  kernels.run_network(network, activations.data(), nullptr);
   for (int i = 0; i < kOutputs; ++i)
     CHECK(activations[block.output + i] == static_cast<int>(std::clamp(expected[i], 0.0f, 127.0f)));
   float results[kOutputs];
   block.is_final = true;
   block.output = 0;
-  kernels.run_block(block, activations.data(), results);
+  kernels.run_network(network, activations.data(), results);
   CHECK(std::equal(results, results + kOutputs, expected));
 }
 
@@ -295,8 +301,12 @@ int main() {
     test_gradients(kernels);
     test_basift(kernels);
     test_sift_matches_portable(kernels);
-    for (const int inputs : {16, 48, 128, 6272}) {
-      for (const bool is_extreme : {false, true}) test_block(kernels, inputs, is_extreme);
+    for (const int inputs : {16, 48, 128, 208, 6272}) {
+      for (const bool is_packed : {false, true}) {
+        test_block(kernels, inputs, is_packed, std::nullopt);
+        for (const uint8_t extreme : {0x80, 0x7F, 0x8F, 0x70})
+          test_block(kernels, inputs, is_packed, extreme);
+      }
     }
     test_warp_geometry(kernels);
     test_warp_anywhere_matches_portable(kernels);

@@ -29,12 +29,12 @@ def _padded(data):
 
 def _with_network(head, rng, inputs, first_bias, version):
     """One hidden block, then 32 results. Those after the moves are the heads'."""
-    weight_type = [0] * (version - 1)
-    blocks = [*weight_type, 0, 0, inputs, inputs, 16, *weight_type, 1, inputs, 16, 0, 32]
+    int4, int8 = ([1], [0]) if version == 2 else ([], [])
+    blocks = [*int4, 0, 0, inputs, inputs, 16, *int8, 1, inputs, 16, 0, 32]
     head += struct.pack(f"<{3 + len(blocks)}i", inputs + 16, 32, 2, *blocks)
     panels = b""
     for count, scale, biases in (
-        (inputs, 1e-3, [40] * 16),
+        (inputs // 2, 1.6e-2, [40] * 16) if int4 else (inputs, 1e-3, [40] * 16),
         (16, 5e-5, first_bias),
         (16, 5e-5, [1] * 16),
     ):
@@ -51,7 +51,7 @@ def _stage(rng, view, version):
 
 
 def tiny_model(feature=0, *, seed=0, known_answer=False, version=1):
-    """In version 2 it has every output, and the names in SCHEME."""
+    """In version 2 it has every output, 4-bit hidden blocks, and the names in SCHEME."""
     rng = np.random.default_rng(seed)
     detector = struct.pack("<fifi", 16, 8, 1, 2)
     for _ in range(2):

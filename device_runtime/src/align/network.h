@@ -21,8 +21,7 @@ struct NetworkScratch {
 
   // The network's inputs are among the activations.
   const float* run(const Network& network, const Kernels& kernels) {
-    for (const Block& block : network.blocks)
-      kernels.run_block(block, activations.data(), results.data());
+    kernels.run_network(network, activations.data(), results.data());
     return results.data();
   }
 

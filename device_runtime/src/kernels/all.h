@@ -14,5 +14,5 @@ constexpr Kernels kernels_named(const char* name) {
   return {name,          copy_as_grey,     warp,
           halve,         map_gradients,    describe_gradients,
           describe_sift, bin_orientations, describe_basift,
-          run_block};
+          run_network};
 }

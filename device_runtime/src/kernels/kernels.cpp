@@ -5,10 +5,10 @@
 namespace scr {
 
 std::optional<Kernels> with_regressor(std::optional<Kernels> base, const char* name,
-                                      decltype(Kernels::run_block) run_block) {
+                                      decltype(Kernels::run_network) run_network) {
   if (base) {
     base->name = name;
-    base->run_block = run_block;
+    base->run_network = run_network;
   }
   return base;
 }

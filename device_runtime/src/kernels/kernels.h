@@ -109,7 +109,7 @@ struct Kernels {
   // SIFT's orientation bin of each pixel of the 16x16 patch.
   void (*bin_orientations)(const Plane& plane, Point point, uint8_t* bins);
   void (*describe_basift)(const uint8_t* bins, const uint8_t* sign_table, uint8_t* descriptor);
-  void (*run_block)(const Block& block, uint8_t* activations, float* results);
+  void (*run_network)(const Network& network, uint8_t* activations, float* results);
 };
 
 // Each is empty where the processor, or the build, lacks the target.
@@ -121,7 +121,7 @@ std::optional<Kernels> neon_kernels();
 std::optional<Kernels> neon_dot_kernels();
 
 std::optional<Kernels> with_regressor(std::optional<Kernels> base, const char* name,
-                                      decltype(Kernels::run_block) run_block);
+                                      decltype(Kernels::run_network) run_network);
 
 // Fastest first.
 std::vector<Kernels> available_kernels();

@@ -20,7 +20,7 @@ namespace {
 
 constexpr size_t kHeaderBytes = 16;
 constexpr int kMaxSections = 64, kMaxProbes = 2048, kMaxBlocks = 4096;
-constexpr int kInt8Weights = 0, kMaxHeads = 64;
+constexpr int kInt4Weights = 1, kMaxHeads = 64;
 constexpr int kMaxActivationCount = 1 << 20, kMaxResults = 4096;
 // 127 * 128 * 131072 still fits an int32 accumulator.
 constexpr int kMaxBlockInputs = 1 << 17;
@@ -103,9 +103,11 @@ Probe read_probe(Reader& section, const Model& model, const View& view) {
 }
 
 Block read_block(Reader& section, const Network& network, uint32_t version) {
-  if (version > 1 && section.integer("a block's weight type", 0, INT32_MAX) != kInt8Weights)
+  const int type = version > 1 ? section.integer("a block's weight type", 0, INT32_MAX) : 0;
+  if (type > kInt4Weights)
     fail(SCR_ERROR_MODEL_TOO_NEW, "the model's type of weights needs a later scralign: upgrade it");
   Block block{};
+  block.is_packed = type == kInt4Weights;
   block.is_final = section.integer("a block's kind", 0, 1);
   block.input = section.integer("a block's input", 0, network.activation_count);
   block.input_count =
@@ -121,7 +123,7 @@ Block read_block(Reader& section, const Network& network, uint32_t version) {
 void read_panels(Reader& section, Block& block) {
   block.panels = section.align();
   for (int output = 0; output < block.output_count; output += kPanelWidth) {
-    section.bytes(static_cast<size_t>(block.input_count) * kPanelWidth);
+    section.bytes(block.weight_bytes());
     for (int i = 0; i < 2 * kPanelWidth; ++i) section.real("a scale or bias");
   }
 }

@@ -55,10 +55,15 @@ struct Block {
   int input, input_count;
   int output, output_count;
   bool is_final;  // writes floats to the stage's results, not bytes to the activations
-  // For each panel: int8 weights[input_count / 4][16][4], float scales[16], float biases[16].
+  // Weights have 4 bits, not 8. A byte's low half is one output's weight plus 8, and its high half
+  // is the signed weight of the output 8 further on.
+  bool is_packed;
+  // For each panel: int8 weights[input_count / 4][16, or 8 if packed][4], float scales[16],
+  // float biases[16].
   const uint8_t* panels;
 
-  size_t panel_bytes() const { return static_cast<size_t>(input_count + 8) * kPanelWidth; }
+  size_t weight_bytes() const { return static_cast<size_t>(input_count) * (is_packed ? 8 : 16); }
+  size_t panel_bytes() const { return weight_bytes() + 2 * kPanelWidth * sizeof(float); }
 };
 
 struct Network {

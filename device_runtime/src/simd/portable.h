@@ -219,6 +219,27 @@ struct PanelSums {
   I32 last_eight() const { return high; }
 };
 
+// A packed panel's sums, over `count` inputs: of the weights' low halves, from 0 to 15, and of
+// their high halves, from -8 to 7. A byte is 16 times the one plus the other, so the sum over whole
+// bytes and the sum over either half give the other half's.
+inline void add_packed(const uint8_t* activations, const int8_t* weights, int count, I32& low,
+                       I32& high) {
+  I32 whole = splat(int32_t{0}), lows = whole;
+  for (int i = 0; i < count; i += 4, weights += 32) {
+    whole = dot4(whole, activations + i, weights);
+    lows = dot4(lows, activations + i, each<int8_t>([&](int j) { return weights[j] & 15; }).lanes);
+  }
+  low = add(low, lows);
+  high = each<int32_t>([&](int i) { return high[i] + (whole[i] - lows[i]) / 16; });
+}
+
+// `count` is a multiple of 16.
+inline int32_t sum_activations(const uint8_t* activations, int count) {
+  int32_t sum = 0;
+  for (int i = 0; i < count; ++i) sum += activations[i];
+  return sum;
+}
+
 // Floats -----------------------------------------------------------------------------------------
 
 inline F32 to_float(I32 v) {

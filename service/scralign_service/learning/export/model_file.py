@@ -16,7 +16,6 @@ from scralign_service.learning.arrays import Bytes, Shapes
 from scralign_service.learning.cascade.layout import StageLayout, Wiring
 from scralign_service.learning.network.quantisation import QuantisedBlock
 
-_INT8_WEIGHTS = 0
 FEATURES = ("gradient", "sift", "basift")
 
 
@@ -88,7 +87,14 @@ class Model:
     def to_bytes(self) -> bytes:
         """In the earliest format that holds it, so that the most devices can run it."""
         heads = [head for stage in self.stages for head in stage.heads]
-        version = 1 if max(heads, default=0) <= Head.EXPECTED_ERRORS else 2
+        networks: list[Stage | Tier] = [
+            *self.stages,
+            *(self.detector.tiers if self.detector else ()),
+        ]
+        blocks = [block for each in networks for block in each.blocks]
+        # A block of zeros fits four bits by chance.
+        packs = any(_fits_four_bits(block) and block.weights.any() for block in blocks)
+        version = 2 if packs or max(heads, default=0) > Head.EXPECTED_ERRORS else 1
         cascade = struct.pack("<2i", FEATURES.index(self.feature), len(self.mean_shape))
         sections = [(b"CASC", cascade + self.mean_shape.astype("<c8").tobytes())]
         if self.scheme_section:
@@ -164,17 +170,24 @@ def _with_network(
         block = each.block
         inputs, outputs = block.shape
         if version > 1:
-            head += struct.pack("<i", _INT8_WEIGHTS)
+            head += struct.pack("<i", _fits_four_bits(each))
         head += struct.pack(
             "<5i", each.is_final, block.inputs.start, inputs, block.outputs.start, outputs
         )
-    return _aligned(head) + b"".join(_panels(each) for each in blocks)
+    return _aligned(head) + b"".join(_panels(each, version) for each in blocks)
 
 
-def _panels(block: QuantisedBlock) -> bytes:
+def _fits_four_bits(block: QuantisedBlock) -> bool:
+    return bool(block.weights.min() >= -8 and block.weights.max() <= 7)
+
+
+def _panels(block: QuantisedBlock, version: int) -> bytes:
     inputs, outputs = block.weights.shape
     panels = outputs // PANEL_WIDTH
     weights = block.weights.reshape(inputs // 4, 4, panels, PANEL_WIDTH).transpose(2, 0, 3, 1)
+    if version > 1 and _fits_four_bits(block):
+        low, high = np.split(weights, 2, axis=2)
+        weights = high * 16 + (low + 8)
     floats = [
         part.astype("<f4").reshape(panels, -1).view(np.int8)
         for part in (block.scales, block.biases)

@@ -120,17 +120,28 @@ def _wiring(blocks: list[QuantisedBlock], given: list[slice]) -> Wiring:
 
 
 def _block(
-    is_final: bool, first_input: int, inputs: int, first_output: int, outputs: int, data: bytes
+    is_final: bool,
+    first_input: int,
+    inputs: int,
+    first_output: int,
+    outputs: int,
+    is_packed: bool,
+    data: bytes,
 ) -> QuantisedBlock:
     floats = ("<f4", PANEL_WIDTH)
-    panel = [("weights", "i1", (inputs // 4, PANEL_WIDTH, 4)), ("scales", *floats)]
-    panels = np.frombuffer(data, [*panel, ("biases", *floats)])
+    shape = (inputs // 4, PANEL_WIDTH // 2 if is_packed else PANEL_WIDTH, 4)
+    panels = np.frombuffer(
+        data, [("weights", "i1", shape), ("scales", *floats), ("biases", *floats)]
+    )
+    weights = panels["weights"]
+    if is_packed:
+        weights = np.concatenate([(weights & 15) - 8, weights >> 4], axis=2)
     return QuantisedBlock(
         Block(
             slice(first_input, first_input + inputs), slice(first_output, first_output + outputs)
         ),
         is_final,
-        panels["weights"].transpose(1, 3, 0, 2).reshape(inputs, outputs),
+        weights.transpose(1, 3, 0, 2).reshape(inputs, outputs),
         panels["scales"].ravel(),
         panels["biases"].ravel(),
     )

@@ -6,8 +6,8 @@
 SCR_BEGIN_TARGET("avx2")
 namespace scr {
 namespace {
-#include "simd/avx2.h"
-#include "simd/avx2_sums.h"
+#include "simd/x86/avx2.h"
+#include "simd/x86/avx2_sums.h"
 // The primitives come first.
 #include "kernels/all.h"
 constexpr Kernels kKernels = kernels_named("avx2");

@@ -1,5 +1,9 @@
 // portable.h's PanelSums, with AVX-512's dot product. One register holds a whole panel.
 
+inline __v8si dot4(__v8si sums, __m256i activations, __m256i weights) {
+  return __v8si(_mm256_dpbusd_epi32(__m256i(sums), activations, weights));
+}
+
 struct PanelSums {
   __v16si parts[4] = {};
 

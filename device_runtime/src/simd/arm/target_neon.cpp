@@ -13,8 +13,8 @@ SCR_BEGIN_TARGET("fpu=neon")
 
 namespace scr {
 namespace {
-#include "simd/neon.h"
-#include "simd/neon_sums.h"
+#include "simd/arm/neon.h"
+#include "simd/arm/neon_sums.h"
 // The primitives come first.
 #include "kernels/all.h"
 constexpr Kernels kKernels = kernels_named("neon");

@@ -10,17 +10,19 @@ namespace {
 
 SCR_BEGIN_TARGET("avx2,avxvnni")
 namespace avx {
-#include "simd/avx2.h"
-#include "simd/avx_vnni_sums.h"
+#include "simd/x86/avx2.h"
+#include "simd/x86/avx_vnni_sums.h"
+#include "simd/x86/vnni_packed.h"
 // The primitives come first.
 #include "kernels/regressor.h"
 }  // namespace avx
 SCR_END_TARGET
 
-SCR_BEGIN_TARGET("avx2,avx512f,avx512vnni")
+SCR_BEGIN_TARGET("avx2,avx512f,avx512vl,avx512vnni")
 namespace avx512 {
-#include "simd/avx2.h"
-#include "simd/avx512_vnni_sums.h"
+#include "simd/x86/avx2.h"
+#include "simd/x86/avx512_vnni_sums.h"
+#include "simd/x86/vnni_packed.h"
 // The primitives come first.
 #include "kernels/regressor.h"
 }  // namespace avx512
@@ -36,14 +38,14 @@ bool has_avx_vnni() {
 
 std::optional<Kernels> avx_vnni_kernels() {
   if (!has_avx_vnni()) return std::nullopt;
-  return with_regressor(avx2_kernels(), "avx-vnni", avx::run_block);
+  return with_regressor(avx2_kernels(), "avx-vnni", avx::run_network);
 }
 
 std::optional<Kernels> avx512_vnni_kernels() {
   // Those without VBMI are older, and slow their clock for instructions this wide.
   if (!__builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512vbmi"))
     return std::nullopt;
-  return with_regressor(avx2_kernels(), "avx512-vnni", avx512::run_block);
+  return with_regressor(avx2_kernels(), "avx512-vnni", avx512::run_network);
 }
 
 }  // namespace scr

@@ -19,8 +19,8 @@ SCR_BEGIN_TARGET("arch=armv8.2-a+dotprod")
 #endif
 namespace scr {
 namespace {
-#include "simd/neon.h"
-#include "simd/neon_dot_sums.h"
+#include "simd/arm/neon.h"
+#include "simd/arm/neon_dot_sums.h"
 // The primitives come first.
 #include "kernels/regressor.h"
 }  // namespace
@@ -41,7 +41,7 @@ static bool has_dot_product() {
 
 std::optional<scr::Kernels> scr::neon_dot_kernels() {
   if (!has_dot_product()) return std::nullopt;
-  return with_regressor(neon_kernels(), "neon-dot", run_block);
+  return with_regressor(neon_kernels(), "neon-dot", run_network);
 }
 #else
 std::optional<scr::Kernels> scr::neon_dot_kernels() { return std::nullopt; }

@@ -186,8 +186,25 @@ inline I32 add_squares(I32 sums, I16 v) {
 }
 inline int32_t sum_lanes(I32 v) {
   const int32x4_t four = vaddq_s32(v.first, v.second);
+#ifdef __aarch64__
+  return vaddvq_s32(four);
+#else
   const int32x2_t two = vadd_s32(vget_low_s32(four), vget_high_s32(four));
   return vget_lane_s32(vpadd_s32(two, two), 0);
+#endif
+}
+SCR_INLINE inline int32_t sum_activations(const uint8_t* activations, int count) {
+  uint32x4_t sums = vdupq_n_u32(0);
+  for (; count >= 64; count -= 64, activations += 64) {
+    // Two activations fit in a byte.
+    const Bytes64 bytes = load_64(reinterpret_cast<const int8_t*>(activations));
+    const uint8x16_t first = vreinterpretq_u8_s8(bytes.val[0]) + vreinterpretq_u8_s8(bytes.val[1]),
+                     second = vreinterpretq_u8_s8(bytes.val[2]) + vreinterpretq_u8_s8(bytes.val[3]);
+    sums = vpadalq_u16(sums, vpadalq_u8(vpaddlq_u8(first), second));
+  }
+  for (; count > 0; count -= 16, activations += 16)
+    sums = vpadalq_u16(sums, vpaddlq_u8(vld1q_u8(activations)));
+  return sum_lanes({vreinterpretq_s32_u32(sums), vdupq_n_s32(0)});
 }
 
 // Floats -----------------------------------------------------------------------------------------

@@ -140,6 +140,17 @@ inline int32_t sum_lanes(I32 v) {
   sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4E));
   return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xB1)));
 }
+SCR_INLINE inline int32_t sum_activations(const uint8_t* activations, int count) {
+  const __m256i zero = _mm256_setzero_si256();
+  I32 sums{zero};
+  if (count % 32) {
+    const __m128i first = _mm_loadu_si128(reinterpret_cast<const __m128i*>(activations));
+    sums.raw = _mm256_sad_epu8(_mm256_zextsi128_si256(first), zero);
+  }
+  for (int i = count % 32; i < count; i += 32)
+    sums = add(sums, I32{_mm256_sad_epu8(load_raw(activations + i), zero)});
+  return sum_lanes(sums);
+}
 
 // Floats -----------------------------------------------------------------------------------------
 
