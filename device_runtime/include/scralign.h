@@ -67,9 +67,9 @@ SCR_API const char* scr_last_error(void);
 /* The library's SCR_VERSION, which for a shared library may be later than the header's. */
 SCR_API const char* scr_version(void);
 
-/* The kernels in use: "avx512-vnni", "avx-vnni", "avx2", "neon-dot", "neon" or "portable". All give
- * the same results. They are the fastest that the processor runs, unless the environment variable
- * SCRALIGN_KERNELS names another of them. */
+/* The kernels in use: "avx512-vnni", "avx-vnni", "avx2", "neon-dot", "neon", "wasm-relaxed",
+ * "wasm-simd" or "portable". All give the same results. They are the fastest that the processor
+ * runs, unless the environment variable SCRALIGN_KERNELS names another of them. */
 SCR_API const char* scr_kernel_target(void);
 
 /* Models ------------------------------------------------------------------------------------- */

@@ -16,7 +16,7 @@ std::optional<Kernels> with_regressor(std::optional<Kernels> base, const char* n
 std::vector<Kernels> available_kernels() {
   std::vector<Kernels> targets;
   for (const auto target : {avx512_vnni_kernels, avx_vnni_kernels, avx2_kernels, neon_dot_kernels,
-                            neon_kernels, portable_kernels}) {
+                            neon_kernels, wasm_kernels, portable_kernels}) {
     if (const std::optional<Kernels> kernels = target()) targets.push_back(*kernels);
   }
   return targets;

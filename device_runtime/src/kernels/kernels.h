@@ -119,6 +119,7 @@ std::optional<Kernels> avx_vnni_kernels();
 std::optional<Kernels> avx512_vnni_kernels();
 std::optional<Kernels> neon_kernels();
 std::optional<Kernels> neon_dot_kernels();
+std::optional<Kernels> wasm_kernels();
 
 std::optional<Kernels> with_regressor(std::optional<Kernels> base, const char* name,
                                       decltype(Kernels::run_network) run_network);
