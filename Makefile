@@ -13,8 +13,14 @@ SWIFT_SOURCES := Package.swift $(shell find device_runtime tests benchmarks -nam
   -name '*.swift' -print)
 SWIFT_FORMAT := $(if $(CI)$(shell command -v swift),swift format,true)
 
+# Programs from conda-forge. The compiler is pinned, so that anyone builds the committed bytes.
+EMSCRIPTEN := $(CURDIR)/build/emscripten
+WEB_LINTERS := $(CURDIR)/build/web-linters
+IF_CONDA = $(if $(CI)$(shell command -v micromamba),$(1))
+
 .PRECIOUS: $(VENV)/with-%
-.PHONY: demo test test-quick lint format fuzz samples pictures benchmark-setup bundled-model
+.PHONY: demo test test-quick lint lint-web format format-web web web-build fuzz samples pictures \
+  benchmark-setup bundled-model
 
 demo: $(VENV)/with-demo
 	python examples/demo.py $(if $(DATA),--data "$(DATA)")
@@ -30,18 +36,40 @@ QUICK := data recipe media/test_images.py learning/test_augmentation.py learning
 test-quick: $(VENV)/with-test
 	pytest --numprocesses 2 --dist loadfile $(addprefix tests/,$(QUICK))
 
-lint: $(VENV)/with-test
+lint: $(VENV)/with-test $(call IF_CONDA,lint-web)
 	ruff check
 	ruff format --check
 	mypy
 	@clang-format --dry-run --Werror $(C_SOURCES)
 	@$(SWIFT_FORMAT) lint --strict $(SWIFT_SOURCES)
 
-format: $(VENV)/with-test
+format: $(VENV)/with-test $(call IF_CONDA,format-web)
 	ruff check --fix-only
 	ruff format
 	@clang-format -i $(C_SOURCES)
 	@$(SWIFT_FORMAT) --in-place $(SWIFT_SOURCES)
+
+lint-web: $(WEB_LINTERS)/bin/biome
+	$(WEB_LINTERS)/bin/biome ci --error-on-warnings
+	micromamba run -p $(WEB_LINTERS) tsc
+
+format-web: $(WEB_LINTERS)/bin/biome
+	$(WEB_LINTERS)/bin/biome check --write
+
+$(WEB_LINTERS)/bin/biome:
+	micromamba create -y -q -p $(WEB_LINTERS) -c conda-forge biome=2.4 typescript=5.9
+
+# The WebAssembly modules are committed. Run this after any change to the runtime's C++.
+web: web-build
+	install -m 644 build/web/*.wasm device_runtime/web/
+
+web-build: PATH := $(PATH):$(EMSCRIPTEN)/bin
+web-build: $(EMSCRIPTEN)/bin/emcc $(VENV)/with-native
+	$(EMSCRIPTEN)/bin/emcmake cmake -GNinja -S device_runtime -B build/web --log-level=WARNING
+	cmake --build build/web --target $(or $(WEB_TARGETS),all)
+
+$(EMSCRIPTEN)/bin/emcc:
+	micromamba create -y -q -p $(EMSCRIPTEN) -c conda-forge emscripten=4.0.9 clang=21.1.8 lld=21.1.8
 
 fuzz: $(VENV)/with-test
 	python -m tests.runtime.fuzz $(FUZZ_SECONDS)

@@ -11,3 +11,5 @@ target_compile_options(_runtime PRIVATE ${warnings})
 target_link_libraries(_runtime PRIVATE scralign_objects Threads::Threads ${atomic_library})
 install(TARGETS _runtime LIBRARY DESTINATION scralign)
 install(FILES swift/Sources/ScralignFaceModel/face68.scrm DESTINATION scralign)
+# The service serves the JavaScript module to its pages.
+install(DIRECTORY web/ DESTINATION scralign/_web FILES_MATCHING PATTERN *.js PATTERN *.wasm)

@@ -167,9 +167,11 @@ export interface ClientOptions {
   telemetryInterval?: number;
   /** Marks the timings as an emulator's. */
   simulated?: boolean;
+  /** Told of what fails in the background. By default all but outages go to `console.warn`. */
+  onError?: (error: Error) => void;
 }
 
-/** Its model may change between two calls. */
+/** Its model may change between two calls. Callers share it, so `close` does nothing. */
 export interface ServedAligner extends Aligner {
   /** The number of the version that the next call will use. */
   readonly version: number;
@@ -200,7 +202,10 @@ export class ModelError extends ScralignError {}
 /** An image, box or argument cannot be used. */
 export class InputError extends ScralignError {}
 /** The service refused a request. */
-export class ServiceError extends ScralignError {}
+export class ServiceError extends ScralignError {
+  /** The HTTP status, if it answered with one. */
+  status: number | null;
+}
 /** The service did not answer. */
 export class UnreachableError extends ServiceError {}
 /** The token is absent, wrong or expired, or lacks the permission. */
