@@ -7,7 +7,7 @@ ScralignError
     ├── UnreachableError    ... or did not answer
     ├── AccessError         the token is absent, wrong or lacks the permission
     ├── NotFoundError       no such data set, job, model, version or channel
-    ├── IntegrityError      a download or an answer is not what the service vouched for
+    ├── IntegrityError      a download or an answer fails its hash or signature check
     └── JobError            a training job failed or was cancelled
 """
 

@@ -125,7 +125,7 @@ def test_http(stream):
 def test_a_broken_download_says_so(stream):
     with (
         serving(http(stream, f"Content-Length: {2 * len(stream)}\r\n")) as host,
-        pytest.raises(InputError, match="breaks off after"),
+        pytest.raises(InputError, match="ends unexpectedly after"),
     ):
         read(f"http://{host}/a.ts")
 

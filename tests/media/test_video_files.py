@@ -77,7 +77,7 @@ def test_a_file_that_is_cut_short_says_so(tmp_path, name, share):
         options=FAST_START if name == "a.mp4" else None,
     )
     clip.write_bytes(clip.read_bytes()[: int(share * clip.stat().st_size)])
-    with pytest.raises(InputError, match=rf"{name}: breaks off after \d\d? frames"):
+    with pytest.raises(InputError, match=rf"{name}: ends unexpectedly after \d\d? frames"):
         read(clip)
 
 

@@ -103,7 +103,7 @@ def test_a_damaged_batch_does_not_hold_up_the_rest(relay, admin, model, caplog):
         next(relay.cache_dir.rglob("sending")).write_bytes(b'{"id": "cut sho')
         relay.faults.clear()
     assert (frames(admin, model), spooled(relay)) == ({1: 2}, [])
-    assert "refused for good" in caplog.text
+    assert "will not be sent again" in caplog.text
 
 
 def test_another_models_batches_are_left_for_its_own_token(server, relay, admin, model):

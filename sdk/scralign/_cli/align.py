@@ -54,18 +54,18 @@ def align(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images or folders.")],
     box: Annotated[
         str | None,
-        typer.Option(metavar="L,T,R,B", help="A face's box.", show_default="find the faces"),
+        typer.Option(metavar="L,T,R,B", help="Align the face in this box.", show_default="find the faces"),
     ] = None,
-    roll: Annotated[float, typer.Option(help="With --box: its clockwise turn, in degrees.")] = 0,
+    roll: Annotated[float, typer.Option(help="With --box: the face's roll, in degrees clockwise.")] = 0,
     model: ModelOption = None,
     min_size: MinSizeOption = None,
-    max_faces: Annotated[int | None, typer.Option(min=1, help="Keep only the largest.")] = None,
+    max_faces: Annotated[int | None, typer.Option(min=1, help="Keep only this many faces, the largest.")] = None,
     min_confidence: MinConfidenceOption = 0,
     rotation: RotationOption = 0,
     mirrored: MirroredOption = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line an image.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per image.")] = False,
     draw: Annotated[
-        Path | None, typer.Option(help="A picture to write; for several images, a folder.")
+        Path | None, typer.Option(help="Draw the faces to this file, or for several images this folder.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -78,17 +78,17 @@ def align(
     format: Annotated[
         FormatName | None,
         typer.Option(
-            help="Without --output, pts files go beside their images.",
+            help="The label format. Without --output, pts files go beside their images.",
             show_default="by --output's extension",
         ),
     ] = None,
     crops: Annotated[
-        Path | None, typer.Option(help="A folder for each face, upright, as NAME_1.png and so on.")
+        Path | None, typer.Option(help="Write aligned crops to this folder, as NAME_1.png and so on.")
     ] = None,
     crop_size: Annotated[int, typer.Option(help="A crop's side, in pixels.")] = 112,
     crop_template: Annotated[
         str | None,
-        typer.Option(help="One of the model's, such as arcface or dlib.", show_default="its first"),
+        typer.Option(help="The crops' template, such as arcface or dlib.", show_default="the model's first"),
     ] = None,
     to_label: ToLabelOption = None,
     count: CountOption = 20,

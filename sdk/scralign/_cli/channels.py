@@ -27,12 +27,12 @@ def promote(
     model: ModelArgument,
     version: Annotated[int, typer.Argument(help="The version's number.")],
     channel: ChannelOption = STABLE_CHANNEL,
-    percent: Annotated[int, typer.Option(help="The share of devices that get it.")] = 100,
+    percent: Annotated[int, typer.Option(help="The percentage of devices that get it.")] = 100,
     halt_on_regression: Annotated[
-        bool | None, typer.Option(help="End the roll-out if the version is flagged.")
+        bool | None, typer.Option(help="Halt the roll-out if devices report a regression.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if it was halted, or evaluated as clearly worse.")
+        bool, typer.Option("--force", help="Promote even if it was halted or scored clearly worse.")
     ] = False,
     reason: ReasonOption = "",
 ) -> Answer:
@@ -54,11 +54,11 @@ def roll_back(
     model: ModelArgument,
     channel: ChannelOption = STABLE_CHANNEL,
     from_version: Annotated[
-        int | None, typer.Option(help="Only if this is the channel's newest version.")
+        int | None, typer.Option(help="Roll back only if this is the channel's newest version.")
     ] = None,
     reason: ReasonOption = "",
 ) -> Answer:
-    """End a channel's roll-out, or go one step back."""
+    """End a channel's roll-out, or return it to its previous version."""
     return client.roll_back(model, channel, from_version=from_version, reason=reason)
 
 

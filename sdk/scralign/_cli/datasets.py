@@ -9,7 +9,7 @@ import typer
 import scralign
 from scralign._cli.remote import Answer, group, remote_command
 
-commands = group("Check data sets, and keep them on the service.")
+commands = group("Check data sets, convert them, and upload them to the service.")
 
 DatasetArgument = Annotated[str, typer.Argument(help="A name, or a snapshot's SHA-256.")]
 _FIELDS = "name images faces points errors warnings created_at sha256"
@@ -18,12 +18,12 @@ _FIELDS = "name images faces points errors warnings created_at sha256"
 @remote_command(commands, "upload", f"{_FIELDS} licence")
 def upload(
     client: "scralign.Client",
-    name: Annotated[str, typer.Argument(help="What jobs will call it.")],
+    name: Annotated[str, typer.Argument(help="The name that jobs will use.")],
     path: Annotated[Path, typer.Argument(help="A folder, an annotation file or a zip file.")],
     licence: Annotated[
-        str | None, typer.Option(help="Passes on to its models.", show_default="its LICENSE file")
+        str | None, typer.Option(help="Models trained on it inherit this licence.", show_default="its LICENSE file")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Refuse it on any problem.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on any error or warning.")] = False,
 ) -> Answer:
     """Upload a data set."""
     from scralign._cli.progress import progress_bar
@@ -84,8 +84,8 @@ def delete(
     client: "scralign.Client",
     dataset: DatasetArgument,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if a version was trained on it.")
+        bool, typer.Option("--force", help="Delete even if a version was trained on it.")
     ] = False,
 ) -> None:
-    """Delete one snapshot, or all of a name's."""
+    """Delete one snapshot, or every snapshot with this name."""
     client.delete_dataset(dataset, force=force)

@@ -30,22 +30,22 @@ MinSizeOption = Annotated[
 RotationOption = Annotated[
     int,
     typer.Option(
-        help="The clockwise turn that makes the scene upright: 0, 90, 180 or 270. "
-        "Coordinates stay those of the unturned picture.",
+        help="The clockwise rotation that makes the image upright: 0, 90, 180 or 270. "
+        "Coordinates are still those of the unrotated image.",
         callback=_right_angle,
     ),
 ]
 MirroredOption = Annotated[
-    bool, typer.Option("--mirrored", help="The picture is a mirror image, as from a selfie camera.")
+    bool, typer.Option("--mirrored", help="The image is mirrored, as from a selfie camera.")
 ]
 MinConfidenceOption = Annotated[
-    float, typer.Option(min=0, max=1, help="Leave out faces of a lower confidence.")
+    float, typer.Option(min=0, max=1, help="Leave out faces below this confidence.")
 ]
 ToLabelOption = Annotated[
     Path | None,
     typer.Option(
         help="Write the pictures that the model is least sure of, with its labels, to a new "
-        "folder. Name a file in it, such as new/labels.json, for another format than pts."
+        "folder. Name a file in it, such as new/labels.json, for a format other than pts."
     ),
 ]
 CountOption = Annotated[

@@ -25,7 +25,7 @@ _DEVICE_FIELDS = (
 def summary(
     client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
 ) -> Answer:
-    """Frame rates and percentiles, by version and device type."""
+    """Show frame rates and percentiles, by version and device type."""
     return client.telemetry_summary(model, window=window)
 
 
@@ -33,7 +33,7 @@ def summary(
 def devices(
     client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
 ) -> Answer:
-    """The slowest devices."""
+    """List the slowest devices."""
     return client.slowest_devices(model, window=window)
 
 
@@ -41,19 +41,19 @@ def devices(
 def outliers(
     client: "scralign.Client", model: ModelArgument, window: WindowOption = "all"
 ) -> Answer:
-    """Devices that see no faces, are far slower than their peers, or are hot."""
+    """List devices that see no faces, are hot, or are much slower than others of their type."""
     return client.outliers(model, window=window)
 
 
 @remote_command(commands, "flags", "version predecessor device_type simulated message")
 def flags(client: "scralign.Client", model: ModelArgument) -> Answer:
-    """Versions that do worse than their predecessors."""
+    """List versions that perform worse than the version before."""
     return client.flags(model)
 
 
 @remote_command(commands, "failures", "version device_type simulated kind count")
 def failures(client: "scralign.Client", model: ModelArgument) -> Answer:
-    """Versions that devices could not download, load or swap in."""
+    """List versions that devices could not download, load or switch to."""
     return client.failures(model)
 
 
@@ -61,11 +61,11 @@ def failures(client: "scralign.Client", model: ModelArgument) -> Answer:
 def erase(
     client: "scralign.Client",
     model: ModelArgument,
-    version: Annotated[int | None, typer.Option(help="Only this version's.")] = None,
-    device_type: Annotated[str | None, typer.Option(help="Only this device type's.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="All of the model's.")] = False,
+    version: Annotated[int | None, typer.Option(help="Erase only this version's telemetry.")] = None,
+    device_type: Annotated[str | None, typer.Option(help="Erase only this device type's telemetry.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Erase all of the model's telemetry.")] = False,
 ) -> None:
-    """Erase what devices have reported of a model."""
+    """Erase a model's telemetry."""
     if everything == (version is not None or device_type is not None):
         raise scralign.InputError("give either --version or --device-type, or --all")
     client.erase_telemetry(model, version=version, device_type=device_type)

@@ -27,18 +27,18 @@ def start(
         typer.Option("--from", metavar="MODEL", help="Fine-tune this: bundled, or name@version."),
     ] = None,
     preset: recipes.PresetOption = "default",
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
     settings: recipes.SettingsOption = None,
     assignments: recipes.AssignmentsOption = None,
     scheme: recipes.SchemeOption = None,
-    validation: Annotated[str | None, typer.Option(help="A data set to check on.")] = None,
+    validation: Annotated[str | None, typer.Option(help="A validation data set.")] = None,
     backgrounds: Annotated[
-        str | None, typer.Option(help="A data set with nothing to find.")
+        str | None, typer.Option(help="A data set of background images, used as negatives.")
     ] = None,
     idempotency_key: Annotated[
         str | None, typer.Option(help="With the same key, running this again starts no new job.")
     ] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Follow it to its end.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until the job ends.")] = False,
 ) -> Answer:
     """Train a model's next version."""
     job = client.train(
@@ -56,7 +56,7 @@ def start(
 @remote_command(commands, "list", "id model state progress version created_at")
 def list_jobs(
     client: "scralign.Client",
-    model: Annotated[str | None, typer.Option(help="Only this model's.")] = None,
+    model: Annotated[str | None, typer.Option(help="List only this model's jobs.")] = None,
     state: Annotated[
         str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")
     ] = None,
@@ -74,7 +74,7 @@ def show_job(client: "scralign.Client", job_id: JobArgument) -> Answer:
 
 @remote_command(commands, "wait", _FIELDS)
 def wait_for_job(client: "scralign.Client", job_id: JobArgument) -> Answer:
-    """Follow a job to its end. Exits with 1 unless it succeeds."""
+    """Wait until a job ends. Exits with 1 unless it succeeds."""
     return wait_with_progress(client.job(job_id))
 
 
@@ -83,7 +83,7 @@ def log(
     client: "scralign.Client",
     job_id: JobArgument,
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Print the lines' text until the job ends.")
+        bool, typer.Option("--follow", "-f", help="Keep printing new lines until the job ends.")
     ] = False,
 ) -> Answer:
     """Print a job's log."""

@@ -115,7 +115,7 @@ class LeastSure:
         assert labels
         for picture, candidate in chosen.items():
             labels.add(picture, candidate.faces)
-        rest = "" if len(chosen) == self._count else "; the rest repeat them, or show nothing"
+        rest = "" if len(chosen) == self._count else "; the others are near-duplicates or empty"
         summary = f"{self._target}: {counted(len(chosen), 'picture')} to label{rest}"
         for line in (*labels.finish(), summary):
             print(printable(line), file=sys.stderr)

@@ -48,7 +48,7 @@ def upload(
     model: ModelArgument,
     file: Annotated[Path, typer.Argument(help="A .scrm file.")],
 ) -> Answer:
-    """Make a model trained elsewhere the next version."""
+    """Upload a model file as the next version."""
     return client.upload_model(model, file)
 
 
@@ -88,7 +88,7 @@ def delete(
     client: "scralign.Client",
     model: ModelArgument,
     version: Annotated[int | None, typer.Argument(help="The version's number.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every version.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Delete every version.")] = False,
 ) -> None:
     """Delete a version that no channel points at, or a model that has no channel."""
     if everything == (version is not None):

@@ -16,7 +16,7 @@ _FIELDS = "id name scope model channels origins created_at expires_at"
 @remote_command(commands, "create", f"{_FIELDS} token")
 def create(
     client: "scralign.Client",
-    name: Annotated[str, typer.Argument(help="Who or what will hold it.")],
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")],
     scope: Annotated[str, typer.Option(help="device, read or admin.")] = "device",
     model: Annotated[str | None, typer.Option(help="The model that a device may pull.")] = None,
     all_models: Annotated[
@@ -39,7 +39,7 @@ def create(
     ] = None,
     days: Annotated[
         int | None,
-        typer.Option(min=1, max=36500, help="How long it lasts.", show_default="for ever"),
+        typer.Option(min=1, max=36500, help="Days until it expires.", show_default="never"),
     ] = None,
 ) -> Answer:
     """Create a token. Its secret is shown only now."""
@@ -66,7 +66,7 @@ def list_tokens(client: "scralign.Client") -> Answer:
 @remote_command(commands, "revoke")
 def revoke(
     client: "scralign.Client",
-    token_id: Annotated[str, typer.Argument(metavar="ID", help="As `list` prints it.")],
+    token_id: Annotated[str, typer.Argument(metavar="ID", help="From `scralign token list`.")],
 ) -> None:
     """Revoke a token."""
     client.revoke_token(token_id)
@@ -74,5 +74,5 @@ def revoke(
 
 @remote_command(commands, "public-key")
 def public_key(client: "scralign.Client") -> Answer:
-    """Print what devices take as SCRALIGN_PUBLIC_KEY."""
+    """Print the public key, to set as SCRALIGN_PUBLIC_KEY on devices."""
     return client.signing_key()

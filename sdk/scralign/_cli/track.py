@@ -51,19 +51,19 @@ def track(
             show_default="JSON Lines on standard output, unless drawing",
         ),
     ] = None,
-    draw: Annotated[Path | None, typer.Option(help="A video to write, such as out.mp4.")] = None,
+    draw: Annotated[Path | None, typer.Option(help="Draw the faces to this video, such as out.mp4.")] = None,
     model: ModelOption = None,
     min_size: MinSizeOption = None,
-    max_faces: Annotated[int | None, typer.Option(show_default="32")] = None,
+    max_faces: Annotated[int | None, typer.Option(help="The most faces to track at once.", show_default="32")] = None,
     min_confidence: MinConfidenceOption = 0,
     rotation: RotationOption = 0,
     mirrored: MirroredOption = False,
-    smooth: Annotated[bool, typer.Option(help="Steady the points with a One Euro filter.")] = True,
+    smooth: Annotated[bool, typer.Option(help="Smooth the points with a One Euro filter.")] = True,
     to_label: ToLabelOption = None,
     count: CountOption = 20,
     force: ForceOption = False,
 ) -> None:
-    """Follow the faces in a video or a camera. Ctrl-C stops, and keeps what was written."""
+    """Track the faces in a video or from a camera. Ctrl-C stops, and keeps what was written."""
     from scralign._media.video import VideoReader, VideoWriter, check_video_name
 
     outputs = Outputs([0 if source == "-" else Path(source), model], force)

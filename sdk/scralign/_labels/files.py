@@ -219,7 +219,7 @@ class _FileForEach(LabelWriter):
             files = [place.with_name(f"{stem}{end}{self._suffix}") for end in ends]
             if all(self._owners(file) == [place] for file in files):
                 return files
-        raise InputError(f"no names for its {count} {self._suffix} files would lead back to it")
+        raise InputError(f"its {self._suffix} files' names would clash with another image's")
 
 
 class _YoloFolder(LabelWriter):

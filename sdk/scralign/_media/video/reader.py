@@ -88,7 +88,7 @@ class VideoReader:
         address: str | io.FileIO
         cause, exists = "is damaged, or is not a video", os.path.exists(source)  # noqa: PTH110
         if self._is_camera:
-            cause = "no camera answers"
+            cause = "the camera cannot be opened"
             address, format, options = _camera(source)
         elif source == "-" or (exists and Path(source).is_fifo()):
             # Python reads it, since FFmpeg would not let Ctrl-C's handler run while it waits.
@@ -172,7 +172,7 @@ class VideoReader:
         if not frames and self._format == "mov" and not self.is_file:
             cause = ": an MP4 file whose index is at its end cannot be piped; give its name"
         if cause or not frames or self._is_camera or self._is_cut_short(packets, last_packets):
-            raise InputError(f"{self.name}: breaks off after {frames:,} frames{cause}")
+            raise InputError(f"{self.name}: ends unexpectedly after {frames:,} frames{cause}")
         if damaged and self.is_file:
             raise InputError(f"{self.name}: is damaged: {damaged:,} frames could not be decoded")
 

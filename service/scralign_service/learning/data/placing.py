@@ -35,7 +35,7 @@ def _place(folder: Folder, face: Annotation) -> None:
         raise FaultError(
             face.place,
             f"was annotated on an image of {_text(face.stated_size or stored)}, but "
-            f"{folder.name(face.image)} is {_text(shown)}; was it resized or turned since?",
+            f"{folder.name(face.image)} is {_text(shown)}; was it resized or rotated since?",
             "image_size",
         )
     if face.stated_size and stored != shown:
@@ -97,7 +97,7 @@ def _orient(folder: Folder, face: Annotation, upright: Shapes | None) -> None:
         )
     if not face.on_stored_pixels:
         if as_written < _CLEARLY_NOT and when_turned > _CLEARLY_UPRIGHT:
-            message = f"the shape is turned unlike the rest; {_exif_advice(face)}"
+            message = f"the shape is rotated compared with the others; {_exif_advice(face)}"
             raise FaultError(face.place, message, "orientation")
     elif as_written > _CLEARLY_UPRIGHT and when_turned < _CLEARLY_NOT:
         message = (

@@ -48,7 +48,7 @@ class _Cursor:
             self._index += 1
         frame = self._capture.retrieve()[1] if self._index == index else None
         if frame is None:
-            raise InputError(f"{self._video}: breaks off after {self._index + 1} frames")
+            raise InputError(f"{self._video}: ends unexpectedly after {self._index + 1} frames")
         return np.asarray(frame, np.uint8)
 
 
