@@ -54,18 +54,27 @@ def align(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images or folders.")],
     box: Annotated[
         str | None,
-        typer.Option(metavar="L,T,R,B", help="Align the face in this box.", show_default="find the faces"),
+        typer.Option(
+            metavar="L,T,R,B", help="Align the face in this box.", show_default="find the faces"
+        ),
     ] = None,
-    roll: Annotated[float, typer.Option(help="With --box: the face's roll, in degrees clockwise.")] = 0,
+    roll: Annotated[
+        float, typer.Option(help="With --box: the face's roll, in degrees clockwise.")
+    ] = 0,
     model: ModelOption = None,
     min_size: MinSizeOption = None,
-    max_faces: Annotated[int | None, typer.Option(min=1, help="Keep only this many faces, the largest.")] = None,
+    max_faces: Annotated[
+        int | None, typer.Option(min=1, help="Keep only this many faces, the largest.")
+    ] = None,
     min_confidence: MinConfidenceOption = 0,
     rotation: RotationOption = 0,
     mirrored: MirroredOption = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per image.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON per image.")
+    ] = False,
     draw: Annotated[
-        Path | None, typer.Option(help="Draw the faces to this file, or for several images this folder.")
+        Path | None,
+        typer.Option(help="Draw the faces to this file, or for several images this folder."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -83,12 +92,15 @@ def align(
         ),
     ] = None,
     crops: Annotated[
-        Path | None, typer.Option(help="Write aligned crops to this folder, as NAME_1.png and so on.")
+        Path | None,
+        typer.Option(help="Write aligned crops to this folder, as NAME_1.png and so on."),
     ] = None,
     crop_size: Annotated[int, typer.Option(help="A crop's side, in pixels.")] = 112,
     crop_template: Annotated[
         str | None,
-        typer.Option(help="The crops' template, such as arcface or dlib.", show_default="the model's first"),
+        typer.Option(
+            help="The crops' template, such as arcface or dlib.", show_default="the model's first"
+        ),
     ] = None,
     to_label: ToLabelOption = None,
     count: CountOption = 20,
@@ -138,7 +150,7 @@ def align(
         if draw:
             pictures[drawings[path]] = draw_faces(colour, faces, rotation, mirrored)
         for file, picture in pictures.items():
-            write_whole(file, [encode_image(file, picture)])
+            write_whole(file, [encode_image(file, picture)], is_one_of_many=True)
         return image, faces
 
     wanted = [path for path in named if not (labels and labels.keeps(path))]

@@ -35,7 +35,9 @@ def bench(
             show_default="a built-in face",
         ),
     ] = None,
-    frames: Annotated[int, typer.Option(min=1, max=10**6, help="How many frames to time for each call.")] = 1000,
+    frames: Annotated[
+        int, typer.Option(min=1, max=10**6, help="How many frames to time for each call.")
+    ] = 1000,
     report: Annotated[
         bool, typer.Option("--report", help="Send the tracker's timings to the service.")
     ] = False,
@@ -110,7 +112,9 @@ def _summary(result: Json) -> str:
     if not result["find"]:
         lines.append("\nThe model has no detector, so find and track were not measured.")
     elif not result["track"]:
-        lines.append("\nThe model found nothing to track. Pass an image of its object with --image.")
+        lines.append(
+            "\nThe model found nothing to track. Pass an image of its object with --image."
+        )
     if result["reported"]:
         lines.append("\nReported to the service.")
     return "\n".join(lines)

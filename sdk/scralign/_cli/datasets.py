@@ -21,7 +21,10 @@ def upload(
     name: Annotated[str, typer.Argument(help="The name that jobs will use.")],
     path: Annotated[Path, typer.Argument(help="A folder, an annotation file or a zip file.")],
     licence: Annotated[
-        str | None, typer.Option(help="Models trained on it inherit this licence.", show_default="its LICENSE file")
+        str | None,
+        typer.Option(
+            help="Models trained on it inherit this licence.", show_default="its LICENSE file"
+        ),
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on any error or warning.")] = False,
 ) -> Answer:

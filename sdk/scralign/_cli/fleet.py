@@ -61,9 +61,15 @@ def failures(client: "scralign.Client", model: ModelArgument) -> Answer:
 def erase(
     client: "scralign.Client",
     model: ModelArgument,
-    version: Annotated[int | None, typer.Option(help="Erase only this version's telemetry.")] = None,
-    device_type: Annotated[str | None, typer.Option(help="Erase only this device type's telemetry.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Erase all of the model's telemetry.")] = False,
+    version: Annotated[
+        int | None, typer.Option(help="Erase only this version's telemetry.")
+    ] = None,
+    device_type: Annotated[
+        str | None, typer.Option(help="Erase only this device type's telemetry.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Erase all of the model's telemetry.")
+    ] = False,
 ) -> None:
     """Erase a model's telemetry."""
     if everything == (version is not None or device_type is not None):

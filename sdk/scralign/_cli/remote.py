@@ -21,7 +21,8 @@ UrlOption = Annotated[
 TokenOption = Annotated[
     str | None,
     typer.Option(
-        help="The API token. Other users can see arguments, so prefer the variable.", show_default="$SCRALIGN_TOKEN"
+        help="The API token. Other users can see arguments, so prefer the variable.",
+        show_default="$SCRALIGN_TOKEN",
     ),
 ]
 CaFileOption = Annotated[

@@ -51,10 +51,14 @@ def track(
             show_default="JSON Lines on standard output, unless drawing",
         ),
     ] = None,
-    draw: Annotated[Path | None, typer.Option(help="Draw the faces to this video, such as out.mp4.")] = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Draw the faces to this video, such as out.mp4.")
+    ] = None,
     model: ModelOption = None,
     min_size: MinSizeOption = None,
-    max_faces: Annotated[int | None, typer.Option(help="The most faces to track at once.", show_default="32")] = None,
+    max_faces: Annotated[
+        int | None, typer.Option(help="The most faces to track at once.", show_default="32")
+    ] = None,
     min_confidence: MinConfidenceOption = 0,
     rotation: RotationOption = 0,
     mirrored: MirroredOption = False,

@@ -168,7 +168,9 @@ class Reporter:
             self._connection.refuse(answer)
         if step == "drop":
             cause = protocol.read_refusal(*answer)
-            logger.warning("scralign: a batch of timings was refused and will not be sent again: %s", cause)
+            logger.warning(
+                "scralign: a batch of timings was refused and will not be sent again: %s", cause
+            )
 
 
 def _close_all() -> None:

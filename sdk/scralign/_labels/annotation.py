@@ -132,7 +132,9 @@ def are_numbered(names: Sequence[str]) -> bool:
 
 
 def bounds_of(points: Points) -> Box:
-    (left, top), (right, bottom) = np.fmin.reduce(points).tolist(), np.fmax.reduce(points).tolist()
+    axes = points.T.copy()  # NumPy is slow to reduce along the longer stride
+    left, top = np.fmin.reduce(axes, 1).tolist()
+    right, bottom = np.fmax.reduce(axes, 1).tolist()
     return left, top, right, bottom
 
 

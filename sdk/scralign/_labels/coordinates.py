@@ -36,6 +36,11 @@ def is_value(text: str) -> bool:
 
 def parse_coordinate(text: str, place: Place, field: str = "") -> float:
     """NaN if the text says that it is missing."""
+    try:  # quicker than the pattern, for all but the odd value
+        if abs(value := float(text)) <= MAX_COORDINATE and "_" not in text:
+            return value
+    except ValueError:
+        pass
     if is_number(text):
         value = float(text.replace(",", "."))
         if abs(value) <= MAX_COORDINATE:
@@ -79,12 +84,13 @@ def to_points(
     shape = np.array(coordinates, np.float64).reshape(-1, 2)
     check_point_limit(len(shape), place)
     x, y = shape.T
-    shape[np.isnan(x) | np.isnan(y)] = np.nan
+    if not (is_plain := (np.abs(shape) <= MAX_COORDINATE).all()):
+        shape[np.isnan(x) | np.isnan(y)] = np.nan
     if markers and (are_equal := x == y).any():
         shape[are_equal & np.isin(x, markers)] = np.nan
-    if (np.abs(shape) > MAX_COORDINATE).any():
+    if not is_plain and (np.abs(shape) > MAX_COORDINATE).any():
         raise FaultError(place, f"a coordinate is beyond the limit of {MAX_COORDINATE:,} pixels")
-    if (present := int(np.isfinite(x).sum())) < MIN_POINTS:
+    if (present := np.count_nonzero(np.isfinite(x))) < MIN_POINTS:
         message = f"holds {counted(present, 'labelled point')}; a shape needs {MIN_POINTS}"
         raise FaultError(place, message if len(shape) else "holds no points", "too_few_points")
     points = shape.astype(np.float32)
@@ -112,7 +118,8 @@ def clear_of_markers(points: NDArray[np.floating]) -> NDArray[np.float64]:
     """To three decimals, with a real point moved by 0.001 if it would read as a missing one."""
     rounded = points.astype(np.float64).round(3)
     x, y = rounded.T
-    x[(x == y) & np.isin(x, USUAL_MARKERS)] += 0.001
+    if (are_equal := x == y).any():
+        x[are_equal & np.isin(x, USUAL_MARKERS)] += 0.001
     return rounded
 
 
@@ -121,13 +128,11 @@ def point_lines(
 ) -> str:
     rows = clear_of_markers(points)
     rows = rows if depths is None else np.column_stack([rows, depths])
-    return "".join(
-        " ".join(missing if math.isnan(row[0]) else f"{value:.3f}" for value in row) + "\n"
-        for row in rows.tolist()
-    )
+    line, blank = (" ".join([cell] * rows.shape[1]) + "\n" for cell in ("%.3f", missing))
+    return "".join([blank if math.isnan(row[0]) else line % tuple(row) for row in rows.tolist()])
 
 
 def _fields(line: str) -> list[str]:
     # A comma is a decimal mark only where something else already separates x from y.
-    fields = _SEPARATOR.sub(" ", line).split()
+    fields = (_SEPARATOR.sub(" ", line) if "," in line or ";" in line else line).split()
     return fields[0].split(",") if len(fields) == 1 else fields

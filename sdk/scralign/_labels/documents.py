@@ -1,6 +1,7 @@
 """JSON and XML that nobody has vouched for."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
@@ -56,10 +57,19 @@ def as_numbers(values: object) -> NDArray[np.float64] | None:
         return None
 
 
+def as_floats(values: list[Any]) -> list[float] | None:
+    """For a few numbers, where an array would take longer to make than they take to read."""
+    try:
+        return [math.nan if value is None else float(value) for value in values]
+    except (ValueError, TypeError, OverflowError):
+        return None
+
+
 def as_size(width: object, height: object) -> Size | None:
-    size = as_numbers([width, height])
-    is_stated = size is not None and len(size) == 2 and ((size >= 1) & (size < 2**31)).all()
-    return (int(size[0]), int(size[1])) if size is not None and is_stated else None
+    size = as_floats([width, height])
+    return (
+        (int(size[0]), int(size[1])) if size and all(1 <= each < 2**31 for each in size) else None
+    )
 
 
 def as_names(values: object) -> tuple[str, ...] | None:
@@ -81,7 +91,7 @@ class Element:
     def required(self, name: str) -> str:
         if name not in self.attributes:
             raise FaultError(self.place, f"the attribute {name!r} is missing")
-        return self.get(name)
+        return self.attributes[name].strip()
 
     def number(self, name: str) -> float:
         return parse_coordinate(self.required(name), self.place, name)

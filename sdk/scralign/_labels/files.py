@@ -2,11 +2,13 @@
 
 import filecmp
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from scralign._aligner import Aligner, Face
@@ -20,6 +22,8 @@ from scralign._whole_files import write_whole
 from scralign._wording import noun_of, printable
 
 FORMAT_OF_SUFFIX = {".xml": "imglab", ".json": "coco", ".csv": "csv", ".tps": "tps"}
+FILE_FOR_EACH_IMAGE = ("pts", "labelme", "yolo")
+_UNWRITABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _YOLO_PARTS = {"": "train", "train": "train", "valid": "val", "test": "test"}
 FEATURES = {
     "names": "the points' names",
@@ -36,6 +40,7 @@ FEATURES = {
 class LabelWriter(ABC):
     def __init__(self, format: str, blank: Labels, force: bool) -> None:
         self.format, self._blank, self._force = format, blank, force
+        self._resolved = cache(Path.resolve)  # many images share a folder
 
     @abstractmethod
     def existing(self, image: Path) -> list[Path]:
@@ -56,12 +61,22 @@ class LabelWriter(ABC):
         """Says what was not written."""
         return [f"{self.format} cannot hold {each}" for each in dict.fromkeys(self._blank.lost)]
 
+    def _labelled(self, image: Path, file: Path, shapes: Sequence[Shape]) -> LabelledImage:
+        folder = os.path.relpath(self._resolved(image.parent), self._resolved(file.parent))
+        if _UNWRITABLE.search(name := Path(folder, image.name).as_posix()):
+            raise InputError(
+                f"{printable(str(image))}: its name is not UTF-8 or has control characters, "
+                "so an annotation file cannot hold it"
+            )
+        header = read_header(image)
+        return LabelledImage(name, header.size, header.orientation, shapes)
+
     def _write(self, file: Path, images: list[LabelledImage]) -> None:
         write = FORMATS[self.format].write
         assert write
         labels = replace(self._blank, images=images, path=file)
         chunks: Iterable[bytes] = (text.encode() for text in write(labels))
-        write_whole(file, chunks)
+        write_whole(file, chunks, is_one_of_many=self.format in FILE_FOR_EACH_IMAGE)
 
 
 def open_labels(
@@ -110,7 +125,7 @@ def open_writer(
     if output is None:
         return _FileForEach(format, blank, force, {image: image for image in named})
     suffix, own = output.suffix.lower(), FORMATS[format].suffixes[0]
-    if format not in ("pts", "labelme", "yolo"):
+    if format not in FILE_FOR_EACH_IMAGE:
         if suffix != own or output.is_dir():
             raise InputError(f"{output}: for {format}, --output is a file that ends in {own}")
         return _OneFile(format, blank, force, output)
@@ -154,7 +169,8 @@ class _OneFile(LabelWriter):
         return [self._path] if self._path.exists() else []
 
     def add_shapes(self, image: Path, shapes: Sequence[Shape], part: str, group: str) -> None:
-        self._images.append(_labelled(image, self._path, shapes)._replace(part=part, group=group))
+        labelled = self._labelled(image, self._path, shapes)
+        self._images.append(labelled._replace(part=part, group=group))
 
     def finish(self) -> list[str]:
         if self._images:
@@ -197,7 +213,7 @@ class _FileForEach(LabelWriter):
         if self.format == "pts":  # which names no image
             labelled = LabelledImage("", (0, 0), 1, shapes)
         else:
-            labelled = _labelled(image, place, shapes)
+            labelled = self._labelled(image, place, shapes)
         old = [file for file in self.existing(image) if self._owners(file) == [place]]
         for file in files:
             check_absent(file, self._force)
@@ -243,10 +259,8 @@ class _YoloFolder(LabelWriter):
         while fold(str(name.with_suffix(""))) in self._taken:
             name = name.with_stem(f"{name.stem}_{name.suffix[1:]}")
         self._taken.add(fold(str(name.with_suffix(""))))
-        file, labelled = (
-            self._root / "labels" / name.with_suffix(".txt"),
-            _labelled(image, image, shapes),
-        )
+        file = self._root / "labels" / name.with_suffix(".txt")
+        labelled = self._labelled(image, image, shapes)
         check_absent(file, self._force)
         copy_image(image, self._root / "images" / name)
         self._write(file, [labelled])
@@ -261,7 +275,8 @@ class _YoloFolder(LabelWriter):
 
     def _name(self, image: Path, part: str) -> Path:
         """Inside images/."""
-        if (whole := image.parent.resolve() / image.name).is_relative_to(self._root / "images"):
+        whole = self._resolved(image.parent) / image.name
+        if whole.is_relative_to(self._root / "images"):
             return whole.relative_to(self._root / "images")
         *folders, name = self._named[image].parts
         reserved = ("images", "labels", *_YOLO_PARTS, "val")
@@ -280,17 +295,6 @@ def _shape(face: Face, with_depths: bool) -> Shape:
         depths=face.depths if with_depths else None,
         hidden=None if face.visibility is None else face.visibility < 0.5,
     )
-
-
-def _labelled(image: Path, file: Path, shapes: Sequence[Shape]) -> LabelledImage:
-    name = Path(os.path.relpath(image.parent.resolve(), file.parent.resolve()), image.name)
-    if any(each < " " or "\ud800" <= each <= "\udfff" for each in str(name)):
-        raise InputError(
-            f"{printable(str(image))}: its name is not UTF-8 or has control characters, "
-            "so an annotation file cannot hold it"
-        )
-    header = read_header(image)
-    return LabelledImage(name.as_posix(), header.size, header.orientation, shapes)
 
 
 def check_absent(file: Path, force: bool) -> None:

@@ -42,7 +42,9 @@ class Folder:
 
     def name(self, path: Path) -> str:
         """The path as messages give it."""
-        return printable(os.path.relpath(path, self.root).replace(os.sep, "/"))
+        inside = str(path).removeprefix(f"{self.root}{os.sep}")  # relpath takes ten times as long
+        name = os.path.relpath(path, self.root) if inside == str(path) else inside
+        return printable(name.replace(os.sep, "/"))
 
     def place(self, path: Path) -> Place:
         return Place(self.name(path))

@@ -73,9 +73,9 @@ def parse_cells(
             message = "may hold a thousands separator, or be a fraction; save it without separators"
             raise FaultError(place, f"{quote(doubtful)} {message}")
     if mark != "," and "_" not in "".join(cells):
-        with suppress(ValueError):  # twenty times as fast, for all but the odd row
+        with suppress(ValueError):  # many times as fast, for all but the odd row
             values = [float(cell or "nan") for cell in cells]
-            if not (np.abs(values) > MAX_COORDINATE).any():
+            if not [value for value in values if abs(value) > MAX_COORDINATE]:
                 return values
     grouping = _GROUPING[mark]
     return [

@@ -97,11 +97,11 @@ _CONTAINER_PARSERS = (WebPImagePlugin.WebPImageFile, AvifImagePlugin.AvifImageFi
 
 
 @contextmanager
-def open_image(path: str | Path) -> Iterator[IO[bytes]]:
+def open_image(path: Path) -> Iterator[IO[bytes]]:
     try:
-        if Path(path).stat().st_size > MAX_FILE_BYTES:
+        if path.stat().st_size > MAX_FILE_BYTES:
             raise ImageTooLargeError(f"{path}: is over the limit of {MAX_FILE_BYTES:,} bytes")
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
@@ -113,10 +113,10 @@ def read_header(path: Path) -> Header:
         return Header(image.size, orientation_of(image))
 
 
-def parse_image(file: IO[bytes], path: str | Path) -> ImageFile.ImageFile:
+def parse_image(file: IO[bytes], path: Path) -> ImageFile.ImageFile:
     """By its content. The pixels are decoded when they are first used."""
     # Most raw files pass for a TIFF, of which Pillow would read the thumbnail.
-    if (suffix := Path(path).suffix.lower()) in UNREADABLE_PHOTO_SUFFIXES:
+    if (suffix := path.suffix.lower()) in UNREADABLE_PHOTO_SUFFIXES:
         raise InputError(f"{path}: {suffix} photos cannot be read; export it as a JPEG")
     start = file.read(12)
     is_container = start[4:8] == b"ftyp" or start[8:] == b"WEBP"
@@ -149,9 +149,11 @@ def check_size(size: Size, path: str | Path) -> None:
 def orientation_of(image: Image.Image) -> int:
     """1 for a TIFF or a HEIC, which their decoders give upright."""
     # Not image.getexif(), which decodes a PNG, and which heeds XMP as browsers do not.
+    if "exif" not in image.info:
+        return 1
     exif = Image.Exif()
     with suppress(*PILLOW_ERRORS):
-        exif.load(image.info.get("exif", b""))
+        exif.load(image.info["exif"])
         if (value := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(value)
     return 1

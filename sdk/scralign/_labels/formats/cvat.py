@@ -113,11 +113,14 @@ def _marks(element: Element) -> list[Mark]:
     name, is_hidden = element.get("label"), element.is_set("occluded")
     if element.is_set("outside"):
         return [Mark(name, math.nan, math.nan, is_hidden)]
-    pairs = [pair.split(",") for pair in element.required("points").split(";")]
-    if any(len(pair) != 2 for pair in pairs):
-        raise FaultError(element.place, f"points: {quote(element.get('points'))} is not x,y;x,y")
-    values = [parse_coordinate(each.strip(), element.place) for pair in pairs for each in pair]
-    return [Mark(name, x, y, is_hidden) for x, y in zip(values[::2], values[1::2], strict=True)]
+    marks, place = [], element.place
+    for pair in element.required("points").split(";"):
+        x, comma, y = pair.partition(",")
+        if not comma or "," in y:
+            raise FaultError(place, f"points: {quote(element.get('points'))} is not x,y;x,y")
+        at = parse_coordinate(x.strip(), place), parse_coordinate(y.strip(), place)
+        marks.append(Mark(name, *at, is_hidden))
+    return marks
 
 
 def write(labels: Labels) -> Iterator[str]:
@@ -129,6 +132,7 @@ def write(labels: Labels) -> Iterator[str]:
     for name in map(escape, labels.names):
         yield f"    <label><name>{name}</name><type>points</type><parent>{noun}</parent>{end}"
     yield "  </labels></task></meta>\n"
+    names = list(map(quoteattr, labels.names))
     for number, image in enumerate(labels.images):
         size = 'width="{}" height="{}"'.format(*image.size)
         yield f'  <image id="{number}" name={quoteattr(image.name)} {size}>\n'
@@ -136,9 +140,9 @@ def write(labels: Labels) -> Iterator[str]:
             yield f'    <skeleton label={quoteattr(labels.noun)} source="file" z_order="0">\n'
             # A point that is outside still needs a place, where the annotator can find it.
             places = np.where(np.isnan(shape.points), np.nanmean(shape.points, 0), shape.points)
-            for name, (x, y), flag in zip(labels.names, places.tolist(), shape.flags, strict=True):
+            for name, (x, y), flag in zip(names, places.tolist(), shape.flags, strict=True):
                 yield (
-                    f'      <points label={quoteattr(name)} source="file" outside="{flag == 0:d}"'
+                    f'      <points label={name} source="file" outside="{flag == 0:d}"'
                     f' occluded="{flag == 1:d}" points="{x:.3f},{y:.3f}"/>\n'
                 )
             yield "    </skeleton>\n"

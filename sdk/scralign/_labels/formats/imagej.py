@@ -1,6 +1,7 @@
 """ImageJ's Results table, from measuring multi-point selections: a row for each point."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def read(source: Source) -> Iterator[Annotation]:
             yield Annotation("imagej", source.file, place, image, points=points)
 
 
+@lru_cache(maxsize=16)  # every point of a shape repeats it
 def _image(label: str) -> str:
     """A label is the window's title, then any selection's name and any slice's, after colons."""
     parts = label.split(":")

@@ -10,7 +10,7 @@ from xml.sax.saxutils import quoteattr
 
 from scralign._errors import InputError
 from scralign._labels.annotation import Annotation, LabelledImage, Labels, Shape
-from scralign._labels.coordinates import check_point_limit, to_points
+from scralign._labels.coordinates import check_point_limit, parse_coordinate, to_points
 from scralign._labels.documents import Element, as_names, as_size, root_tag, xml_elements
 from scralign._labels.limits import MAX_SAMPLES
 from scralign._labels.marks import spread, with_all_points
@@ -90,9 +90,10 @@ def _unpadded(name: str) -> str:
 
 def _coordinate(part: Element, axis: str) -> float:
     """dx and dy are the fractions that the writer adds to dlib's whole numbers."""
-    if part.required(axis) in _NOT_PRESENT:
+    if (whole := part.required(axis)) in _NOT_PRESENT:
         return math.nan
-    return part.number(axis) + (part.number(f"d{axis}") if part.get(f"d{axis}") else 0)
+    value, fraction = parse_coordinate(whole, part.place, axis), part.get(name := f"d{axis}")
+    return value + parse_coordinate(fraction, part.place, name) if fraction else value
 
 
 def write(labels: Labels) -> Iterator[str]:

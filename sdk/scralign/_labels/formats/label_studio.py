@@ -12,8 +12,8 @@ import numpy as np
 from scralign._labels.annotation import NO_POINTS, Annotation, LabelledImage, Labels, Shape
 from scralign._labels.documents import (
     Object,
+    as_floats,
     as_names,
-    as_numbers,
     as_object,
     as_objects,
     as_size,
@@ -65,11 +65,11 @@ def _read_task(source: Source, task: Object, place: Place) -> Iterator[Annotatio
             size = as_size(region.get("original_width"), region.get("original_height"))
             is_point = kind.startswith("keypoint")
             fields = ("x", "y") if is_point else ("x", "y", "width", "height")
-            percents = as_numbers([value.get(field, "") for field in fields])
-            if not size or percents is None or len(percents) != len(fields):
+            percents = as_floats([value.get(field, "") for field in fields])
+            if not size or not percents:
                 needed = ", ".join([*fields, "original_width", "original_height"])
                 raise FaultError(place, f"a region of {kind} needs numbers for {needed}")
-            x, y, *extent = (percents.reshape(-1, 2) / 100 * size).ravel().tolist()
+            x, y, *extent = [each / 100 * size[axis % 2] for axis, each in enumerate(percents)]
             label, own = (as_names(value.get(kind)) or [""])[0], str(region.get("id", ""))
             blank.stated_size = size
             if is_point:

@@ -3,6 +3,9 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from scralign._labels.annotation import NO_POINTS, Annotation, Labels
 from scralign._labels.documents import (
     Object,
@@ -51,25 +54,32 @@ def read(source: Source) -> Iterator[Annotation]:
     yield from drawing.annotations(blank, source.findings, as_names(document.get("point_names")))
 
 
+def _rounded(coordinates: ArrayLike) -> list[list[float]]:
+    return list(np.asarray(coordinates, float).reshape(-1, 2).round(3).tolist())
+
+
 def write(labels: Labels) -> Iterator[str]:
     [image] = labels.images
     shapes: list[Object] = []
 
     def add(kind: str, label: str, points: list[list[float]], group: int, flags: Object) -> None:
-        rounded = [[round(value, 3) for value in point] for point in points]
         shapes.append(
-            {"label": label, "points": rounded, "group_id": group, "shape_type": kind}
+            {"label": label, "points": points, "group_id": group, "shape_type": kind}
             | {"description": "", "flags": flags}
         )
 
     for group, shape in enumerate(image.shapes):
         if shape.box:
-            add("rectangle", labels.noun, [list(shape.box[:2]), list(shape.box[2:])], group, {})
-        for name, point, flag in zip(labels.names, shape.points.tolist(), shape.flags, strict=True):
+            add("rectangle", labels.noun, _rounded(shape.box), group, {})
+        for name, point, flag in zip(
+            labels.names, _rounded(shape.points), shape.flags, strict=True
+        ):
             if flag:
                 flags = {} if shape.hidden is None else {"occluded": flag == 1}
                 add("point", name, [point], group, flags)
-    document: Object = {"version": "5.0.0", "flags": {}, "shapes": shapes, "imagePath": image.name}
+    document: Object = {"version": "5.0.0", "flags": {}, "imagePath": image.name}
     document |= {"imageData": None, "imageHeight": image.size[1], "imageWidth": image.size[0]}
     # labelme keeps keys that it does not know. This one gives the order, and the missing points.
-    yield json.dumps(document | {"point_names": labels.names}, indent=1) + "\n"
+    yield json.dumps(document | {"point_names": labels.names}).removesuffix("}")
+    # A line for each shape: json's own indenting is four times as slow.
+    yield ', "shapes": [\n' + ",\n".join(map(json.dumps, shapes)) + "\n]}\n"

@@ -75,7 +75,7 @@ def _split(line: str, place: Place) -> tuple[list[str], bool, str]:
 
 def write(labels: Labels) -> Iterator[str]:
     for image, shape in labels.shapes():
-        values = [*clear_of_markers(shape.points).ravel(), *shape.start_box]
+        values = [*clear_of_markers(shape.points).ravel().tolist(), *shape.start_box]
         numbers = " ".join("-1" if math.isnan(value) else f"{value:.3f}" for value in values)
         name = f"./{image.name}" if is_value(image.name.split()[0]) else image.name
         yield f"{numbers}{' 0' * _ATTRIBUTES} {name}\n"

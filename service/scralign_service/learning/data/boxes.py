@@ -104,9 +104,7 @@ def apply_box_tables(folder: Folder, faces: list[Annotation]) -> list[Annotation
             else:
                 lost[expected].append(face)
     for table, left_out in lost.items():
-        message = (
-            f"gives no usable box for its {counted(len(left_out), 'shape')}; fix or remove it"
-        )
+        message = f"gives no usable box for its {counted(len(left_out), 'shape')}; fix or remove it"
         folder.findings.add("error", "box", folder.place(table), message, len(left_out))
     unusable = {face for left_out in lost.values() for face in left_out}
     return [face for face in faces if face not in unusable]

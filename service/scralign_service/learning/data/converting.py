@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from scralign import InputError
 from scralign._labels.annotation import Annotation
 from scralign._labels.files import (
     FEATURES,
+    FILE_FOR_EACH_IMAGE,
     blank_labels,
     check_absent,
     check_copy,
@@ -51,7 +53,7 @@ def convert_dataset(
     dataset, faces = survey_dataset(path, on_progress, check_lone_images=False)
     samples = with_samples(dataset).samples
     has_config = output.suffix.lower() in CONFIG_SUFFIXES
-    is_folder = format in ("pts", "labelme", "yolo") and not has_config
+    is_folder = format in FILE_FOR_EACH_IMAGE and not has_config
     is_folder &= output.suffix.lower() not in FORMATS[format].suffixes
     root = (output if is_folder else output.parent).resolve()
     nouns = {printable(face.category) for face in faces if not face.category.isdecimal()}
@@ -59,12 +61,14 @@ def convert_dataset(
     blank = blank_labels(dataset.point_names, dataset.point_count, noun or "shape")
     with tempfile.TemporaryDirectory(prefix="scralign-") as scratch:
         files = _image_files(samples, Path(scratch))
-        places = {}
+        places, real = {}, {}
+        resolved = cache(Path.resolve)  # many images share a folder
         for sample in samples:
             file, name = files[sample.image]
             is_lasting = sample.storage is None and sample.frame is None
-            places[file] = _place(file, name, root, format, is_lasting)
-        copies = {file: place for file, place in places.items() if _real(file) != place}
+            real[file] = resolved(file.parent) / file.name
+            places[file] = _place(real[file], name, root, format, is_lasting)
+        copies = {file: place for file, place in places.items() if real[file] != place}
         copied = sum(not place.exists() for place in copies.values())
         if format == "yolo":  # which makes its own copies
             places, names = {file: file for file in places}, dict(files.values())
@@ -120,15 +124,11 @@ def _image_files(samples: tuple[Sample, ...], scratch: Path) -> dict[Path, tuple
     return named
 
 
-def _real(image: Path) -> Path:
-    return image.parent.resolve() / image.name
-
-
 def _place(image: Path, name: Path, root: Path, format: str, is_lasting: bool) -> Path:
     """Where the labels will say that it is."""
     images = root if format in ("pts", "labelme", "deeplabcut") else root / "images"
-    is_there = _real(image).is_relative_to(images if format == "yolo" else root)
-    return _real(image) if is_there and is_lasting else images / name
+    is_there = image.is_relative_to(images if format == "yolo" else root)
+    return image if is_there and is_lasting else images / name
 
 
 def _upright(face: Annotation) -> Annotation:

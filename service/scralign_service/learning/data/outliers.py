@@ -77,5 +77,8 @@ class _Usual:
             return "swapped", f"points {pair[0]} and {pair[1]} seem to be swapped"
         far = np.flatnonzero(offsets > self.limits(_MIN_OFFSET, _MIN_DEVIATIONS))
         if far.size:
-            return "unusual", f"differs from the other shapes at these points: {listed(far.tolist())}"
+            return (
+                "unusual",
+                f"differs from the other shapes at these points: {listed(far.tolist())}",
+            )
         return None

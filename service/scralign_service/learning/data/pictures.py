@@ -1,5 +1,6 @@
 """Opens every image once, so that none fails in the middle of training. No pixels are kept."""
 
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from scralign_service.learning.data.video import count_frames, read_video_header
 from scralign_service.learning.errors import DataError
 
 _THREADS = 2  # each holds one decoded image
+_BATCH_PIXELS, _MAX_BATCH = 2**20, 32
 
 
 def attach_pictures(
@@ -60,10 +62,27 @@ class _Survey:
         for done, file in enumerate(frames_wanted, 1):
             self._attempt(self._read_header, file)
             on_progress(0.1 * done / len(frames_wanted))
-        decoding = run_ahead(lambda file: self._attempt(self._decode, file), self.headers, _THREADS)
-        for done, (_, result) in enumerate(decoding, 1):
+        batches = self._batches()
+        for done, (_, result) in enumerate(run_ahead(self._decode_all, batches, _THREADS), 1):
             result.result()
-            on_progress(0.1 + 0.9 * done / len(self.headers))
+            on_progress(0.1 + 0.9 * done / len(batches))
+
+    def _batches(self) -> list[list[Path]]:
+        """Handing a thread one small image would take a quarter as long as decoding it."""
+        batches: list[list[Path]] = []
+        room = 0
+        for file, header in self.headers.items():
+            if room <= 0:
+                batches.append([])
+                room = _BATCH_PIXELS
+            batches[-1].append(file)
+            pixels = max(math.prod(header.stored_size), _BATCH_PIXELS // _MAX_BATCH)
+            room -= _BATCH_PIXELS if self._frames_wanted[file] else pixels
+        return batches
+
+    def _decode_all(self, files: list[Path]) -> None:
+        for file in files:
+            self._attempt(self._decode, file)
 
     def _attempt(self, step: Callable[[Path], None], file: Path) -> None:
         try:

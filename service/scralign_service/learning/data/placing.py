@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scralign._labels.annotation import Annotation, Points, span_of
+from scralign._labels.annotation import Annotation, Points, bounds_of, span_of
 from scralign._labels.folder import Folder
 from scralign._labels.problems import FaultError
 from scralign._media.orientation import Size, turn_box, turn_points, turned_size
@@ -55,6 +55,9 @@ def _place(folder: Folder, face: Annotation) -> None:
 
 
 def _overhang(points: Points, size: Size) -> str | None:
+    left, top, right, bottom = bounds_of(points)
+    if min(left, top) >= -0.5 and right <= size[0] and bottom <= size[1]:
+        return None
     beyond = np.maximum(-0.5 - points, points - np.array(size)).max(1)
     inside = beyond <= 0
     if inside.sum() < (beyond > 0).sum():
