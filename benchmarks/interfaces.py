@@ -42,6 +42,11 @@ def main() -> None:
     print_targets(targets)
 
 
+def build_swift_program() -> Path:
+    run("swift", "build", *_SWIFT_PACKAGE)
+    return Path(run("swift", "build", *_SWIFT_PACKAGE, "--show-bin-path").strip(), "time-align")
+
+
 def _elapsed_us(call: Call) -> float:
     began = time.perf_counter()
     call()
@@ -64,8 +69,7 @@ def _measure_languages(
     cases: Sequence[Case], frames: Path, runtime: Path, rounds: int
 ) -> list[Target]:
     in_c = link_program("c++", "align_faces.cpp", runtime)
-    run("swift", "build", *_SWIFT_PACKAGE)
-    in_swift = Path(run("swift", "build", *_SWIFT_PACKAGE, "--show-bin-path").strip(), "time-align")
+    in_swift = build_swift_program()
     contenders: dict[str, Callable[[], Figures]] = {
         "C": lambda: json.loads(run(in_c, BUNDLED_MODEL, frames, 3)),
         "Python": partial(_python, Ours(), cases),

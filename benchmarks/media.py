@@ -10,6 +10,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -18,7 +19,10 @@ import numpy as np
 from PIL import ExifTags, Image
 from skimage import data
 
+from benchmarks.report import Target, print_table, print_targets
 from scralign._media.video import VideoWriter
+
+Row = tuple[str, float | None, tuple[float, ...]]  # an input, its target and its figures
 
 SCRALIGN = Path(sys.executable).with_name("scralign")
 DECODE_VIDEO = """
@@ -83,9 +87,9 @@ def _repeated(path: Path, times: int) -> Path:
     return longer
 
 
-def write_photos(folder: Path, width: int, height: int, count: int, orientation: int) -> Path:
-    noise = np.random.default_rng(0).integers(-6, 7, (height, width, 1), np.int16)
-    pixels = (scene(width, height) + noise).clip(0, 255).astype(np.uint8)
+def write_photos(folder: Path, picture: np.ndarray, count: int, orientation: int = 1) -> Path:
+    noise = np.random.default_rng(0).integers(-6, 7, (*picture.shape[:2], 1), np.int16)
+    pixels = (picture + noise).clip(0, 255).astype(np.uint8)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     folder.mkdir()
@@ -96,46 +100,66 @@ def write_photos(folder: Path, width: int, height: int, count: int, orientation:
     return folder
 
 
-def compare(name: str, command: str, files: Path, tiny: Path, count: int, rounds: int) -> None:
-    decode = [sys.executable, "-c", DECODE_VIDEO if command == "track" else DECODE_PHOTOS]
-    options = ["--json"] if command == "align" else []
+def compare(
+    command: list[object], files: Path, tiny: Path, count: int, rounds: int
+) -> tuple[float, ...]:
+    """Our start-up and the decoder's; our ms for each and the decoder's; and the two ratios."""
+    decode = [sys.executable, "-c", DECODE_VIDEO if command[0] == "track" else DECODE_PHOTOS]
     commands: list[list[object]] = [
-        each
-        for path in (files, tiny)
-        for each in ([SCRALIGN, command, path, *options], [*decode, path])
+        each for path in (files, tiny) for each in ([SCRALIGN, *command, path], [*decode, path])
     ]
     seconds = [[cpu_seconds(each) for each in commands] for _ in range(rounds)]
-    ours, decoding, our_start, decoder_start = np.median(seconds, axis=0)
+    ours, decoding, our_start, decoder_start = (1e3 * np.median(seconds, axis=0)).tolist()
     each, each_decoded = (ours - our_start) / count, (decoding - decoder_start) / count
-    print(
-        f"| {name} | {our_start * 1e3:.0f} ms, {decoder_start * 1e3:.0f} ms "
-        f"| {each * 1e3:.3f} ms, {each_decoded * 1e3:.3f} ms "
-        f"| {each / each_decoded:.2f} | {ours / decoding:.2f} |",
-        flush=True,
-    )
+    return our_start, decoder_start, each, each_decoded, each / each_decoded, ours / decoding
+
+
+def _videos(folder: Path, rounds: int) -> Iterator[Row]:
+    tiny = write_clip(folder / "tiny.mp4", 320, 240, 0)
+    for width, height, seconds in ((320, 240, 120), (640, 480, 40), (1920, 1080, 10)):
+        clip = write_clip(folder / f"{height}.mp4", width, height, seconds)
+        rate = 8e-6 * clip.stat().st_size / seconds
+        name = f"{seconds} s of {width}x{height}, {rate:.1f} Mbit/s"
+        yield name, 1.2, compare(["track"], clip, tiny, 30 * seconds, rounds)
+
+
+def _photos(folder: Path, rounds: int) -> Iterator[Row]:
+    tiny = write_photos(folder / "tiny", scene(160, 120), 1)
+    for orientation, note in ((1, ""), (6, ", turned by EXIF")):
+        photos = write_photos(folder / str(orientation), scene(4000, 3000), 10, orientation)
+        name = f"10 JPEGs of 12 MP, {(photos / '0.jpg').stat().st_size / 1e6:.1f} MB{note}"
+        yield name, 1.3, compare(["align", "--json"], photos, tiny, 10, rounds)
+
+
+def _groups(folder: Path, rounds: int) -> Iterator[Row]:
+    portrait = np.asarray(Image.fromarray(data.astronaut()).resize((480, 540)))
+    tiny = write_photos(folder / "tiny", scene(160, 120), 1)
+    photos = write_photos(folder / "groups", np.tile(portrait, (4, 8, 1)), 5)
+    for option, name in (("--output", "labels.csv"), ("--crops", "crops"), ("--draw", "drawn")):
+        command: list[object] = ["align", option, folder / name, "--force"]
+        yield (
+            f"5 JPEGs of 32 faces in 4K, {option}",
+            None,
+            compare(command, photos, tiny, 5, rounds),
+        )
 
 
 def main() -> None:
+    parts = {"videos": _videos, "photos": _photos, "groups": _groups}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
-    print(
-        "| Input | Start-up: scralign, decoder | Each: scralign, decoder | Ratio | With start-up |"
+    options = parser.parse_args()
+    rows: list[Row] = []
+    for part in options.only:
+        with tempfile.TemporaryDirectory() as folder:
+            rows += parts[part](Path(folder), options.rounds)
+    print_table(
+        "CPU ms",
+        ("input", "start-up", "decoder's", "each", "decoder's", "ratio", "with start-up"),
+        [(name, *figures) for name, _, figures in rows],
     )
-    print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        tiny = write_clip(folder / "tiny.mp4", 320, 240, 0)
-        for width, height, seconds in ((320, 240, 180), (640, 480, 60), (1920, 1080, 20)):
-            clip = write_clip(folder / f"{height}.mp4", width, height, seconds)
-            rate = 8e-6 * clip.stat().st_size / seconds
-            name = f"{seconds} s of {width}x{height}, {rate:.1f} Mbit/s"
-            compare(name, "track", clip, tiny, 30 * seconds, rounds)
-        tiny = write_photos(folder / "tiny", 160, 120, 1, 1)
-        for orientation, note in ((1, ""), (6, ", turned by EXIF")):
-            photos = write_photos(folder / str(orientation), 4000, 3000, 20, orientation)
-            name = f"20 JPEGs of 12 MP, {(photos / '0.jpg').stat().st_size / 1e6:.1f} MB{note}"
-            compare(name, "align", photos, tiny, 20, rounds)
+    print_targets([Target(name, each[4], "at most", bound) for name, bound, each in rows if bound])
 
 
 if __name__ == "__main__":

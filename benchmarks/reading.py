@@ -9,27 +9,24 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from benchmarks.labelled_photos import WRITTEN_FORMATS, write_labels, write_photos
 from benchmarks.options import make_parser
 from benchmarks.report import Target, print_table, print_targets
-from scralign._labels.annotation import LabelledImage, Labels, Points, Shape, bounds_of, span_of
-from scralign._labels.formats import FORMATS
-from scralign._labels.formats.pts import format_pts
+from scralign._labels.annotation import Points, span_of
 from scralign._labels.limits import MAX_TEXT_BYTES
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
 from scralign_service.learning.data.outliers import find_outliers
 from scralign_service.learning.errors import DataError
 from scralign_service.learning.face_scheme import FACE_68
 
-_MANY, _LARGE_SIZE = 20_000, (4000, 3000)
-_FORMATS = {"xml": "imglab", "json": "coco", "csv": "csv"}
+_MANY = 20_000
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--formats", nargs="+", choices=["pts", *_FORMATS], default=["pts", "json"])
+    parser.add_argument("--formats", nargs="+", choices=WRITTEN_FORMATS, default=["pts", "coco"])
     parser.add_argument("--faces", type=int, default=20_000, help="In the larger data sets.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,29 +56,8 @@ def _measure_growth(scratch: Path, formats: list[str], most: int) -> Target:
     return Target(f"GB for {_MANY:,} large photos: both growths added", bound / 1e3, "under", 4)
 
 
-def _write(drawn: Path, folder: Path, kind: str, count: int, is_large: bool) -> None:
-    samples, rng = read_dataset(drawn).samples, np.random.default_rng(0)
-    scale = _LARGE_SIZE[1] / samples[0].size[1] if is_large else 1
-    if is_large:
-        pixels = cv2.resize(samples[0].read_image(), _LARGE_SIZE) // 2
-        cv2.imwrite(str(folder / ".jpg"), pixels + rng.integers(0, 12, pixels.shape, np.uint8))
-    images = []
-    for number in range(count):
-        sample, image = samples[number % len(samples)], folder / f"photo_{number}.jpg"
-        if is_large:
-            image.hardlink_to(folder / ".jpg")
-        else:  # bytes after a JPEG's end make each file differ
-            image.write_bytes(sample.image.read_bytes() + str(number).encode())
-        points = sample.points * scale
-        depths = points[:, 0] - points[:, 0].mean()
-        shape = Shape(points=points, box=bounds_of(points), depths=depths, hidden=depths > 20)
-        size = _LARGE_SIZE if is_large else sample.size
-        images.append(LabelledImage(image.name, size, 1, [shape]))
-        if kind == "pts":
-            image.with_suffix(".pts").write_text(format_pts(points))
-    if kind != "pts" and (write := FORMATS[_FORMATS[kind]].write):
-        with (folder / f"labels.{kind}").open("w") as file:
-            file.writelines(write(Labels(images, tuple(map(str, range(68))), "face")))
+def _write(drawn: Path, folder: Path, format: str, count: int, is_large: bool) -> None:
+    write_labels(write_photos(drawn, folder, count, is_large=is_large), folder, format)
 
 
 def _check(folder: Path, count: int) -> tuple[int, float]:

@@ -115,7 +115,9 @@ def test_track_refuses_bad_input(video, tmp_path):
     (tmp_path / "cut.avi").write_bytes(original[: len(original) // 2])
     assert_refused(run_scralign("track", tmp_path / "absent.mp4"), "no such video")
     assert_refused(run_scralign("track", tmp_path / "text.mp4"), "not a video")
-    assert_refused(run_scralign("track", tmp_path / "cut.avi"), "ends unexpectedly after")
+    cut = run_scralign("track", tmp_path / "cut.avi")
+    assert_refused(cut, f"ends unexpectedly after {len(records(cut))} frames")
+    assert [record["frame"] for record in records(cut)][:3] == [0, 1, 2]
     assert_refused(run_scralign("track", "57"), "the camera cannot be opened")
     assert_refused(run_scralign("track", video, "-o", tmp_path / "no/out.csv"), "No such file")
     assert_refused(run_scralign("track", video, "-o", tmp_path / "out.xls"), ".jsonl or .csv")

@@ -25,7 +25,7 @@ from scralign._cli.faces import (
     RotationOption,
     ToLabelOption,
     blank_fit,
-    face_record,
+    face_records,
 )
 from scralign._cli.outputs import Outputs
 from scralign._labels import FormatName
@@ -189,7 +189,7 @@ def _json_line(path: Path, faces: "list[scralign.Face]") -> str:
     import orjson
 
     # Only json takes a name that is not UTF-8, and escapes all that a terminal would act on.
-    record = {"image": orjson.Fragment(json.dumps(str(path))), "faces": [*map(face_record, faces)]}
+    record = {"image": orjson.Fragment(json.dumps(str(path))), "faces": face_records(faces)}
     return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 

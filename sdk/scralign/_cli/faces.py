@@ -1,5 +1,6 @@
 """What `align` and `track` share: their options, and how they write a face."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from scralign import Aligner, Face
 
 ANGLES = ("yaw", "pitch", "roll")
+_ARRAY_DECIMALS = {"points": 3, "expected_errors": 3, "depths": 2, "visibility": 3}
 
 
 def _right_angle(degrees: int) -> int:
@@ -56,21 +58,30 @@ ForceOption = Annotated[
 ]
 
 
-def face_record(face: "Face") -> dict[str, Any]:
-    """For orjson, which writes arrays ten times as fast as json does, and NaN as null."""
+def face_records(faces: "Sequence[Face]") -> list[dict[str, Any]]:
+    """For orjson, which writes arrays ten times as fast as json does, and NaN as null.
+
+    The faces are one model's. Rounding them together takes little longer than rounding one.
+    """
+    import numpy as np
+
+    records = list(map(_scalars, faces))
+    for name, decimals in _ARRAY_DECIMALS.items():
+        if faces and getattr(faces[0], name) is not None:
+            rounded = np.array([getattr(face, name) for face in faces]).round(decimals)
+            for record, values in zip(records, rounded, strict=True):
+                record[name] = values
+    return records
+
+
+def _scalars(face: "Face") -> dict[str, Any]:
     record: dict[str, Any] = {} if face.id is None else {"id": face.id}
     record["confidence"] = round(face.confidence, 4)
     record["box"] = [round(edge, 2) for edge in face.box]
-    record["points"] = face.points.round(3)
-    record["expected_errors"] = face.expected_errors.round(3)
     if face.pose is not None:
         record["pose"] = {angle: round(getattr(face.pose, angle), 2) for angle in ANGLES}
     if face.measures:
         record["measures"] = {name: round(value, 3) for name, value in face.measures.items()}
-    if face.depths is not None:
-        record["depths"] = face.depths.round(2)
-    if face.visibility is not None:
-        record["visibility"] = face.visibility.round(3)
     return record
 
 

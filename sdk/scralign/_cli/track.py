@@ -4,11 +4,12 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any, BinaryIO, TypeVar
 
 import typer
 
@@ -24,13 +25,16 @@ from scralign._cli.faces import (
     RotationOption,
     ToLabelOption,
     blank_fit,
-    face_record,
+    face_records,
 )
 from scralign._cli.outputs import Outputs, remove_old
 from scralign._cli.progress import progress_bar
 from scralign._wording import noun_of
 
-RecordWriter = Callable[[int, float, "list[scralign.Face]"], None]
+Records = list[dict[str, Any]]
+RecordWriter = Callable[[int, float, Records], None]
+_Frame = TypeVar("_Frame")
+_BATCH_PIXELS, _MAX_BATCH = 2**22, 32
 _PROGRESS_SECONDS = 0.1
 
 
@@ -81,6 +85,7 @@ def track(
         check_video_name(outputs.claim(draw, "--draw"))
     aligner = scralign.Aligner(model)
     tracker = scralign.Tracker(aligner, min_size=min_size, max_faces=max_faces, smooth=smooth)
+    update = partial(tracker.update, rotation=rotation, mirrored=mirrored)
     least_sure = None
     if to_label:
         from scralign._cli.least_sure import LeastSure
@@ -103,19 +108,27 @@ def track(
         stack.callback(signal.signal, signal.SIGINT, handler)
         show = stack.enter_context(progress_bar())
         began, shown, done, with_faces = time.perf_counter(), 0.0, 0, 0
-        for seconds, frame in chain([first], frames):
-            faces = tracker.update(video.luma(frame), seconds, rotation=rotation, mirrored=mirrored)
+        # Each step then finds its code and weights in the cache. A live frame must not wait.
+        size = _BATCH_PIXELS // (first[1].width * first[1].height)
+        size = min(size, _MAX_BATCH) if video.is_file and not draw else 1
+        for batch in _in_batches(chain([first], frames), size):
+            lumas = [(video.luma(frame), seconds) for seconds, frame in batch]
+            tracked = [update(*each) for each in lumas]
             if min_confidence:
-                faces = [face for face in faces if face.confidence >= min_confidence]
-            if output or not draw:
-                write(done, seconds, faces)
-                if not video.is_file:  # a program may be waiting for this frame
-                    file.flush()
-            if drawn:
-                drawn.write(draw_faces(video.bgr(frame), faces, rotation, mirrored), seconds)
-            if least_sure:
-                least_sure.offer_frame(video, frame, done, faces)
-            done, with_faces = done + 1, with_faces + bool(faces)
+                tracked = [
+                    [f for f in faces if f.confidence >= min_confidence] for faces in tracked
+                ]
+            records = iter(face_records([*chain(*tracked)]) if output or not draw else ())
+            for (seconds, frame), faces in zip(batch, tracked, strict=True):
+                if output or not draw:
+                    write(done, seconds, [*islice(records, len(faces))])
+                if drawn:
+                    drawn.write(draw_faces(video.bgr(frame), faces, rotation, mirrored), seconds)
+                if least_sure:
+                    least_sure.offer_frame(video, frame, done, faces)
+                done, with_faces = done + 1, with_faces + bool(faces)
+            if not video.is_file:  # a program may be waiting for this frame
+                file.flush()
             if (elapsed := time.perf_counter() - began) >= shown:
                 shown = elapsed + _PROGRESS_SECONDS
                 fraction = video.duration and seconds / video.duration
@@ -129,11 +142,28 @@ def track(
     )
 
 
+def _in_batches(frames: Iterable[_Frame], size: int) -> Iterator[list[_Frame]]:
+    """At a break in the video, the frames before it come before the error."""
+    batch, error = [], None
+    try:
+        for frame in frames:
+            batch.append(frame)
+            if len(batch) >= size:
+                yield batch
+                batch = []
+    except scralign.InputError as raised:
+        error = raised
+    if batch:
+        yield batch
+    if error:
+        raise error
+
+
 def _json_lines_writer(file: BinaryIO) -> RecordWriter:
     import orjson
 
-    def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
-        record = {"frame": frame, "time": round(seconds, 4), "faces": [*map(face_record, faces)]}
+    def write(frame: int, seconds: float, faces: Records) -> None:
+        record = {"frame": frame, "time": round(seconds, 4), "faces": faces}
         file.write(orjson.dumps(record, option=options))
 
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
@@ -143,7 +173,7 @@ def _json_lines_writer(file: BinaryIO) -> RecordWriter:
 def _csv_writer(file: BinaryIO, aligner: "scralign.Aligner") -> RecordWriter:
     import orjson
 
-    points, example = range(aligner.point_count), face_record(blank_fit(aligner)[1])
+    points, example = range(aligner.point_count), face_records([blank_fit(aligner)[1]])[0]
     columns = {
         "confidence": ["confidence"],
         "box": ["left", "top", "right", "bottom"],
@@ -158,8 +188,8 @@ def _csv_writer(file: BinaryIO, aligner: "scralign.Aligner") -> RecordWriter:
     header = ["frame", "time", "id", *(name for key in keys for name in columns[key])]
     file.write(",".join(header).encode() + b"\r\n")
 
-    def write(frame: int, seconds: float, faces: "list[scralign.Face]") -> None:
-        for face in map(face_record, faces):
+    def write(frame: int, seconds: float, faces: Records) -> None:
+        for face in faces:
             row = [frame, round(seconds, 4), face["id"]]
             row += (
                 [*face[key].values()] if isinstance(face[key], dict) else face[key] for key in keys
