@@ -72,6 +72,17 @@ def test_a_large_face_does_not_alias(face, zoom):
     assert crop.std() < 0.3 * plain.std()
 
 
+@pytest.mark.parametrize("zoom", [2, 3, 7])
+def test_a_large_face_gives_the_same_crop_as_a_small_one(astronaut, face, zoom):
+    smooth = cv2.GaussianBlur(astronaut[:300, 100:400], (0, 0), 2)
+    small = replace(face, points=face.points - (100, 0))
+    large = replace(face, points=(small.points + 0.5) * zoom - 0.5)
+    enlarged = cv2.resize(smooth, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    misses = scralign.crop(enlarged, large).astype(int) - scralign.crop(smooth, small)
+    assert np.abs(misses).mean() < 0.7
+    assert abs(misses.mean()) < 0.2
+
+
 def test_every_layout_gives_the_same_crop(astronaut, face):
     crop, grey = scralign.crop(astronaut, face), astronaut[..., 1]
     same = np.testing.assert_array_equal

@@ -6,10 +6,12 @@
 namespace scr {
 namespace {
 
-// Up to this many of the frame's pixels for each of the crop's, blending four still reads them all.
-constexpr float kLargestPlainStep = 2;
-// From this many samples a side, each is simply the nearest pixel; and there are at most so many.
-constexpr int kFewestNearestSamples = 4, kMaxSamples = 64;
+// A sample reads 2x2 pixels, so samples this far apart still read them all.
+constexpr float kLargestSpacing = 2;
+constexpr int kMaxSamples = 32;  // along each side of one of the crop's pixels
+// Places are in fixed point. The furthest, 4096 steps of 1e7 pixels, then takes 60 bits.
+constexpr int kPlaceBits = 24, kWeightBits = 8;
+constexpr uint32_t kWholeWeight = 1 << kWeightBits;
 
 Similarity crop_to_frame(const Picture& picture, const Point* points, int point_count,
                          const scr_crop_options& options) {
@@ -39,68 +41,82 @@ Similarity crop_to_frame(const Picture& picture, const Point* points, int point_
   return fit;
 }
 
-template <int kChannels>
-class PixelSum {
- public:
-  explicit PixelSum(const Frame& frame)
-      : frame_(frame), channel_step_(frame.channel_stride ? frame.channel_stride : 1) {}
+struct Place {
+  int64_t x, y;
 
-  // Outside the frame is black.
-  void add(int x, int y, float weight) {
-    if (x < 0 || y < 0 || x >= frame_.width || y >= frame_.height) return;
-    const uint8_t* const pixel = frame_.data + y * frame_.stride + x * frame_.pixel_step();
-    for (int c = 0; c < kChannels; ++c) sums_[c] += weight * pixel[c * channel_step_];
+  static Place of(double x, double y) {
+    return {std::llround(x * (1 << kPlaceBits)), std::llround(y * (1 << kPlaceBits))};
   }
-
-  bool is_near_the_frame(Point at) const {
-    return at.x > -1 && at.y > -1 && at.x < static_cast<float>(frame_.width) &&
-           at.y < static_cast<float>(frame_.height);
-  }
-
-  // Truncation is the floor of these coordinates plus one.
-  void add_nearest(Point at) {
-    add(static_cast<int>(at.x + 1.5f) - 1, static_cast<int>(at.y + 1.5f) - 1, 1);
-  }
-
-  void add_blend(Point at) {
-    const int x = static_cast<int>(at.x + 1) - 1, y = static_cast<int>(at.y + 1) - 1;
-    const float right = at.x - static_cast<float>(x), down = at.y - static_cast<float>(y);
-    add(x, y, (1 - right) * (1 - down));
-    add(x + 1, y, right * (1 - down));
-    add(x, y + 1, (1 - right) * down);
-    add(x + 1, y + 1, right * down);
-  }
-
-  void write(float share, uint8_t* pixel) const {
-    for (int c = 0; c < kChannels; ++c) pixel[c] = static_cast<uint8_t>(sums_[c] * share + 0.5f);
-  }
-
- private:
-  const Frame& frame_;
-  ptrdiff_t channel_step_;
-  float sums_[kChannels] = {};
+  Place plus(Place step, int times = 1) const { return {x + step.x * times, y + step.y * times}; }
 };
 
+// The two pixels on either side of a place, along one axis. Outside the frame is black.
+struct Taps {
+  Taps(int64_t place, int length, ptrdiff_t stride, bool is_even) {
+    int64_t first = place >> kPlaceBits, second = first + 1;
+    weights[1] =
+        is_even ? kWholeWeight / 2 : (place >> (kPlaceBits - kWeightBits)) & (kWholeWeight - 1);
+    weights[0] = kWholeWeight - weights[1];
+    if (first < 0 || second >= length) {
+      if (first < 0 || first >= length) first = weights[0] = 0;
+      if (second < 0 || second >= length) second = weights[1] = 0;
+    }
+    offsets[0] = static_cast<ptrdiff_t>(first) * stride;
+    offsets[1] = static_cast<ptrdiff_t>(second) * stride;
+  }
+
+  ptrdiff_t offsets[2];
+  uint32_t weights[2];
+};
+
+// Adds each channel at a place, in 256ths of a level. None of the frame's strides is left as 0.
 template <int kChannels>
-void draw(const Frame frame, const Similarity to_frame, int width, int height, uint8_t* pixel) {
-  const float step = to_frame.scale();
+inline void add_sample(const Frame& frame, Place at, bool is_even, uint32_t* sums) {
+  const Taps x(at.x, frame.width, frame.pixel_stride, is_even);
+  const Taps y(at.y, frame.height, frame.stride, is_even);
+  for (int c = 0; c < kChannels; ++c) {
+    const auto row = [&](int i) {
+      const uint8_t* const start = frame.data + c * frame.channel_stride + y.offsets[i];
+      return (start[x.offsets[0]] * x.weights[0] + start[x.offsets[1]] * x.weights[1]) *
+             y.weights[i];
+    };
+    sums[c] += (row(0) + row(1)) >> kWeightBits;
+  }
+}
+
+template <int kChannels>
+void draw(Frame frame, const Similarity to_frame, int width, int height, uint8_t* pixel) {
+  frame.pixel_stride = frame.pixel_step();
+  if (!frame.channel_stride) frame.channel_stride = 1;
   const int samples =
-      step <= kLargestPlainStep ? 1 : std::min(kMaxSamples, static_cast<int>(std::ceil(step)));
-  const float spacing = 1 / static_cast<float>(samples);
-  const auto place = [&](int whole, int sample) {
-    return static_cast<float>(whole) + ((static_cast<float>(sample) + 0.5f) * spacing - 0.5f);
-  };
+      std::clamp(static_cast<int>(std::ceil(to_frame.scale() / kLargestSpacing)), 1, kMaxSamples);
+  const Point right{to_frame.a, to_frame.b}, down{-to_frame.b, to_frame.a};
+  const double spacing = 1.0 / samples, inset = (spacing - 1) / 2;
+  const Place next_column = Place::of(right.x, right.y), next_row = Place::of(down.x, down.y);
+  const Place across = Place::of(right.x * spacing, right.y * spacing);
+  const Place below = Place::of(down.x * spacing, down.y * spacing);
+  const double rounding = 0.5 / kWholeWeight;
+  const Place origin = Place::of(to_frame.shift.x + inset * (right.x + down.x) + rounding,
+                                 to_frame.shift.y + inset * (right.y + down.y) + rounding);
+  const uint64_t share = (uint64_t{1} << (32 - kWeightBits)) / (samples * samples);
+
   for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x, pixel += kChannels) {
-      PixelSum<kChannels> sum(frame);
-      for (int j = 0; j < samples; ++j) {
-        for (int i = 0; i < samples; ++i) {
-          const Point at = to_frame({place(x, i), place(y, j)});
-          if (!sum.is_near_the_frame(at)) continue;
-          samples < kFewestNearestSamples ? sum.add_blend(at) : sum.add_nearest(at);
-        }
+    Place at = origin.plus(next_row, y);
+    for (int x = 0; x < width; ++x, at = at.plus(next_column)) {
+      uint32_t sums[kChannels] = {};
+      if (samples == 1) {
+        add_sample<kChannels>(frame, at, false, sums);
+        for (const uint32_t sum : sums)
+          *pixel++ = static_cast<uint8_t>((sum + kWholeWeight / 2) >> kWeightBits);
+        continue;
       }
-      sum.write(spacing * spacing, pixel);
+      // Even weights cancel stripes one pixel wide, which blends two pixels apart would keep.
+      for (int j = 0; j < samples; ++j) {
+        for (int i = 0; i < samples; ++i)
+          add_sample<kChannels>(frame, at.plus(below, j).plus(across, i), true, sums);
+      }
+      for (const uint32_t sum : sums)
+        *pixel++ = static_cast<uint8_t>((sum * share + (uint64_t{1} << 31)) >> 32);
     }
   }
 }
