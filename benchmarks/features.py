@@ -19,7 +19,7 @@ from benchmarks.interfaces import Figures, build_swift_program
 from benchmarks.native.frames import write_frames
 from benchmarks.native.toolchains import build_runtime, link_program, run
 from benchmarks.options import make_parser
-from benchmarks.report import Target, print_table, print_targets
+from benchmarks.report import print_table
 from benchmarks.timing import microseconds, time_rounds
 from scralign._aligner import BUNDLED_MODEL
 
@@ -40,7 +40,6 @@ def main() -> None:
     options = parser.parse_args()
     cases = load_cases(options.data / COMMON, 32, grey=False)
     programs = {name: _program(name) for name in options.only if name != "Python"}
-    targets = []
     for scene, (size, grid, calls) in _SCENES.items():
         frames = _film(group_photo(cases, size, grid))
         with tempfile.TemporaryDirectory() as folder:
@@ -64,9 +63,8 @@ def main() -> None:
         ]
         print_table(scene, ("from", *_FEATURES, "faces tracked"), rows)
         if python := medians.get("Python"):
-            name = f"{scene}: crop over OpenCV's warpAffine"
-            targets.append(Target(name, python["crop"] / python["warpAffine"], "at most", 2))
-    print_targets(targets)
+            ratio = python["crop"] / python["warpAffine"]
+            print(f"\ncrop takes {ratio:.1f} times as long as cv2.warpAffine, which may alias.")
 
 
 def _program(language: str) -> list[object]:

@@ -86,7 +86,7 @@ def test_hidden_points_and_the_pose_are_drawn_in_the_scene(rotation, mirrored):
 
 def test_crops_are_pythons_and_replace_nothing(models, astronaut, tmp_path):
     (photos := tmp_path / "photos").mkdir()
-    head, aligner = astronaut[60:160, 170:270].copy(), scralign.Aligner(models[1])
+    head, aligner = astronaut[60:200, 170:310].copy(), scralign.Aligner(models[1])
     options = ["--model", models[1], "--max-faces", 2, "--crops", crops := tmp_path / "crops"]
     for name in ("us.png", "me.bmp", "me.jpg"):
         write_image(photos / name, head)

@@ -90,7 +90,7 @@ def to_points(
         shape[are_equal & np.isin(x, markers)] = np.nan
     if not is_plain and (np.abs(shape) > MAX_COORDINATE).any():
         raise FaultError(place, f"a coordinate is beyond the limit of {MAX_COORDINATE:,} pixels")
-    if (present := np.count_nonzero(np.isfinite(x))) < MIN_POINTS:
+    if (present := int(np.count_nonzero(np.isfinite(x)))) < MIN_POINTS:
         message = f"holds {counted(present, 'labelled point')}; a shape needs {MIN_POINTS}"
         raise FaultError(place, message if len(shape) else "holds no points", "too_few_points")
     points = shape.astype(np.float32)

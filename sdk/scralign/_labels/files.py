@@ -6,7 +6,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -40,7 +40,7 @@ FEATURES = {
 class LabelWriter(ABC):
     def __init__(self, format: str, blank: Labels, force: bool) -> None:
         self.format, self._blank, self._force = format, blank, force
-        self._resolved = cache(Path.resolve)  # many images share a folder
+        self._resolved: Callable[[Path], Path] = cache(Path.resolve)  # images share folders
 
     @abstractmethod
     def existing(self, image: Path) -> list[Path]:

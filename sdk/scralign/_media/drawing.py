@@ -1,6 +1,7 @@
 """Landmarks drawn on a picture."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,10 +74,16 @@ def _draw_dots(
 
 
 def _draw_text(image: NDArray[np.uint8], text: str, left: int, bottom: int, size: int) -> None:
+    mask = _text_mask(text, size)
+    rows, columns = np.indices(mask.shape)
+    _blend(image, columns + left, rows + bottom - size, mask / 255, AMBER)
+
+
+@lru_cache(maxsize=64)  # a video shows the same ids in frame after frame
+def _text_mask(text: str, size: int) -> NDArray[np.uint8]:
     mask = Image.new("L", (size * len(text), size))
     ImageDraw.Draw(mask).text((0, size), text, 255, ImageFont.load_default(size), anchor="ls")
-    rows, columns = np.indices((mask.height, mask.width))
-    _blend(image, columns + left, rows + bottom - size, np.asarray(mask) / 255, AMBER)
+    return np.asarray(mask)
 
 
 def _blend(

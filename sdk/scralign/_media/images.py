@@ -143,7 +143,9 @@ def encode_image(path: str | Path, image: NDArray[np.uint8]) -> bytes:
         raise InputError(f"{path}: the extension names no format to write; use .png or .jpg")
     format, encoded = _FORMAT_OF_SUFFIX[suffix], io.BytesIO()
     modes = ("L", "raw", "L") if image.ndim == 2 else ("RGB", "raw", "BGR")
-    picture = Image.frombytes(modes[0], image.shape[1::-1], image.tobytes(), *modes[1:])
+    picture = Image.frombytes(
+        modes[0], image.shape[1::-1], np.ascontiguousarray(image).data, *modes[1:]
+    )
     try:
         picture = picture.convert("L") if suffix == ".pgm" else picture
         picture.save(encoded, format, **_SAVE_OPTIONS.get(format, {}))
