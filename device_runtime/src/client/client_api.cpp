@@ -14,11 +14,20 @@ namespace {
 constexpr int32_t kLongestBackOff = 16;
 constexpr double kJitter = 0.1;
 
-thread_local std::string last_text, last_reason;
+// In functions: for WebAssembly, Clang 21 compiles a `catch` into a trap if it reaches any
+// thread_local of a file that has one with a constructor outside a function.
+std::string& last_text() {
+  thread_local std::string text;
+  return text;
+}
+std::string& last_reason() {
+  thread_local std::string reason;
+  return reason;
+}
 
 template <typename Write>
 const char* returned(Write write) noexcept {
-  return guarded([&] { last_text = write(); }) ? "" : last_text.c_str();
+  return guarded([&] { last_text() = write(); }) ? "" : last_text().c_str();
 }
 
 // A call that fails, as for lack of memory, has learnt nothing of the service.
@@ -26,12 +35,12 @@ template <typename Work>
 scr_verdict judged(Work work) noexcept {
   scr_verdict verdict = SCR_VERDICT_ACCEPTED;
   const scr_status status = guarded([&] {
-    last_reason.clear();
+    last_reason().clear();
     try {
       work();
     } catch (Rejection& rejection) {
       verdict = rejection.verdict;
-      last_reason = std::move(rejection.reason);
+      last_reason() = std::move(rejection.reason);
     }
   });
   return status ? SCR_VERDICT_OUTAGE : verdict;
@@ -44,7 +53,7 @@ std::string_view view(const void* bytes, size_t size) {
 }  // namespace
 
 const char* scr_verdict_reason(void) {
-  return last_reason.empty() ? last_error.message : last_reason.c_str();
+  return last_reason().empty() ? last_error.message : last_reason().c_str();
 }
 
 scr_verdict scr_read_refusal(int32_t status, const void* body, size_t size) {
@@ -62,7 +71,7 @@ const char* scr_key_in_token(const char* token) {
 }
 
 scr_verdict scr_read_key(int32_t status, const void* body, size_t size, const char** key) {
-  return judged([&] { *key = (last_text = read_key({status, view(body, size)})).c_str(); });
+  return judged([&] { *key = (last_text() = read_key({status, view(body, size)})).c_str(); });
 }
 
 scr_status scr_reference_parse(const char* text, scr_reference* reference) {
@@ -123,8 +132,8 @@ const char* scr_load_failure(scr_status status) {
 }
 
 const char* scr_swap_objection(const scr_model* first, const scr_model* next) {
-  if (guarded([&] { last_text = swap_objection(first, next); })) return last_error.message;
-  return last_text.empty() ? nullptr : last_text.c_str();
+  if (guarded([&] { last_text() = swap_objection(first, next); })) return last_error.message;
+  return last_text().empty() ? nullptr : last_text().c_str();
 }
 
 scr_status scr_read_cache_entry(const char* name, const void* note, size_t size,
@@ -142,9 +151,10 @@ scr_status scr_mark_stale_entries(scr_cache_entry* entries, size_t count) {
 scr_batch_step scr_read_receipt(const void* batch, size_t batch_size, int32_t status,
                                 const void* body, size_t size, const char** shorter) {
   scr_batch_step step = SCR_BATCH_KEEP;
-  guarded(
-      [&] { step = read_receipt(view(batch, batch_size), {status, view(body, size)}, last_text); });
-  *shorter = step == SCR_BATCH_RETRY ? last_text.c_str() : "";
+  guarded([&] {
+    step = read_receipt(view(batch, batch_size), {status, view(body, size)}, last_text());
+  });
+  *shorter = step == SCR_BATCH_RETRY ? last_text().c_str() : "";
   return step;
 }
 

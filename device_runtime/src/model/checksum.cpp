@@ -10,7 +10,7 @@ constexpr size_t kStep = 16;
 using Tables = std::array<std::array<uint32_t, 256>, kStep>;
 
 // tables[n][b] is the remainder of byte b followed by n zero bytes.
-constexpr Tables make_tables() {
+Tables make_tables() {
   Tables tables{};
   for (uint32_t byte = 0; byte < 256; ++byte) {
     uint32_t remainder = byte;
@@ -22,11 +22,11 @@ constexpr Tables make_tables() {
   return tables;
 }
 
-constexpr Tables kTables = make_tables();
-
 }  // namespace
 
 uint32_t crc32(const uint8_t* bytes, size_t size) {
+  // Made here, since as constants they would add 16 KB to what a web page downloads.
+  static const Tables kTables = make_tables();
   uint32_t crc = ~0u;
   for (; size >= kStep; size -= kStep, bytes += kStep) {
     uint32_t next = 0;
