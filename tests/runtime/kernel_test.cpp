@@ -60,7 +60,7 @@ int naive_cell(const NoisyPlane& image, int column, int row, int orientation) {
 
 void check_descriptor(const Kernels& kernels, const GradientMap& map, Point point) {
   uint8_t descriptor[kDescriptorBytes];
-  kernels.describe_gradients(map, point, descriptor);
+  kernels.describe_gradients(map, &point, 1, descriptor);
   // The first cell is 3 before the centre, and cell i is centred on pixel 2i + 1.5.
   const double x = std::round(((point.x - 1.5) / 2 - 3) * 8) / 8,
                y = std::round(((point.y - 1.5) / 2 - 3) * 8) / 8;
@@ -85,7 +85,9 @@ void test_gradients(const Kernels& kernels) {
       const NoisyPlane image(width, 10, contrast);
       Bytes memory = random_bytes(GradientMap::bytes(width, 10));
       const GradientMap map(memory.data(), image.plane);
-      kernels.map_gradients(image.plane, map);
+      const int cut = random_int(-GradientMap::kBorder, map.rows + GradientMap::kBorder);
+      kernels.map_gradients(image.plane, map, cut, map.rows + GradientMap::kBorder);
+      kernels.map_gradients(image.plane, map, -GradientMap::kBorder, cut);
       for (int row = -GradientMap::kBorder; row < map.rows + GradientMap::kBorder; ++row) {
         for (int column = -GradientMap::kBorder; column < map.columns + GradientMap::kBorder;
              ++column) {
@@ -95,8 +97,9 @@ void test_gradients(const Kernels& kernels) {
       }
       for (int i = 0; i < 20; ++i)
         check_descriptor(kernels, map, {random_real(0, width - 2), random_real(0, 8)});
-      uint8_t descriptor[kDescriptorBytes];
-      for (const float far : {-1e9f, 1e9f}) kernels.describe_gradients(map, {far, far}, descriptor);
+      const Point far[] = {{-1e9f, -1e9f}, {1e9f, 1e9f}};
+      uint8_t descriptors[2 * kDescriptorBytes];
+      kernels.describe_gradients(map, far, 2, descriptors);
     }
   }
 }

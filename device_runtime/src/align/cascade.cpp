@@ -49,7 +49,10 @@ Cascade::Cascade(const Model& model, const Kernels& kernels)
       shape_(model.mean_shape),
       canvas_shape_(model.mean_shape),
       scratch_(model.stages),
-      estimates_(model) {}
+      estimates_(model) {
+  for (const Stage& stage : model.stages)
+    probe_points_.resize(std::max(probe_points_.size(), stage.probes.size()));
+}
 
 void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
   start(box_to_image);
@@ -93,10 +96,13 @@ bool Cascade::warp_canvas(const Frame& frame, const View& view, Pixels pixels) {
 
 void Cascade::describe(const Stage& stage) {
   std::transform(shape_.begin(), shape_.end(), canvas_shape_.begin(), canvas_to_image_.inverse());
-  uint8_t* descriptor = scratch_.activations.data();
-  for (const Probe& probe : stage.probes) {
-    canvas_.describe(canvas_shape_[probe.point], static_cast<int>(probe.level), descriptor);
-    descriptor += kDescriptorBytes;
+  const std::vector<Probe>& probes = stage.probes;
+  for (size_t first = 0, end = 0; first < probes.size(); first = end) {
+    const uint32_t level = probes[first].level;
+    for (; end < probes.size() && probes[end].level == level; ++end)
+      probe_points_[end - first] = canvas_shape_[probes[end].point];
+    canvas_.describe(probe_points_.data(), static_cast<int>(end - first), static_cast<int>(level),
+                     scratch_.activations.data() + first * kDescriptorBytes);
   }
   uint8_t* const code = scratch_.activations.data() + stage.shape_code;
   encode_offsets(canvas_shape_.data(), model_.mean_shape.data(), shape_.size(),

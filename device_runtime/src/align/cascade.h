@@ -42,7 +42,7 @@ class Cascade {
   float fewest_box_pixels_;  // across a face in the patch, where the frame has them
   Canvas canvas_;
   Similarity canvas_to_image_{};
-  std::vector<Point> shape_, canvas_shape_;
+  std::vector<Point> shape_, canvas_shape_, probe_points_;
   NetworkScratch scratch_;
   Estimates estimates_;
   uint64_t busy_ns_ = 0;

@@ -19,13 +19,12 @@ bool is_less_likely(const Candidate& a, const Candidate& b) { return a.logit < b
 
 }  // namespace
 
-const float* run_tier(const Tier& tier, Canvas& canvas, Point centre, NetworkScratch& scratch,
-                      const Kernels& kernels) {
-  uint8_t* descriptor = scratch.activations.data();
-  for (const Point probe : tier.probes) {
-    canvas.describe({centre.x + probe.x, centre.y + probe.y}, 0, descriptor);
-    descriptor += kDescriptorBytes;
-  }
+const float* run_tier(const Tier& tier, const GradientMap& map, Point centre,
+                      NetworkScratch& scratch, const Kernels& kernels) {
+  Point points[kMaxTierProbes];
+  int count = 0;
+  for (const Point probe : tier.probes) points[count++] = {centre.x + probe.x, centre.y + probe.y};
+  kernels.describe_gradients(map, points, count, scratch.activations.data());
   return scratch.run(tier.network, kernels);
 }
 
@@ -96,6 +95,7 @@ int Scanner::draw_tile(const Picture& picture) {
   const int width = canvas_side(across_.count(column)), height = canvas_side(down_.count(row));
   canvas_.draw(picture.frame(), Pixels::kNew, canvas_to_image_, {step_ / kFewestRowsForAPixel, 1},
                width, height);
+  map_ = canvas_.whole_map();
   return width * height / kPixelsForAWindow;
 }
 
@@ -139,7 +139,7 @@ bool Scanner::is_known(Point centre) const {
 bool Scanner::classify(Point centre) {
   const float* results = nullptr;
   for (const Tier& tier : detector_.tiers) {
-    results = run_tier(tier, canvas_, centre, scratch_, kernels_);
+    results = run_tier(tier, map_, centre, scratch_, kernels_);
     if (results[0] < tier.threshold) return &tier != &detector_.tiers.front();
     if (&tier == &detector_.tiers.front() && is_known(centre)) return false;
   }

@@ -14,8 +14,8 @@ struct Candidate {
 };
 
 // The tier's results for the window at `centre`.
-const float* run_tier(const Tier& tier, Canvas& canvas, Point centre, NetworkScratch& scratch,
-                      const Kernels& kernels);
+const float* run_tier(const Tier& tier, const GradientMap& map, Point centre,
+                      NetworkScratch& scratch, const Kernels& kernels);
 
 // Slides the detector's window over a pyramid, coarsest level first. Each level is cut into tiles
 // that are warped straight from the frame, so memory is fixed whatever the frame's size, and the
@@ -69,6 +69,7 @@ class Scanner {
   const Kernels& kernels_;
   int margin_ = 0;  // canvas pixels that a window needs around its centre
   Canvas canvas_;
+  GradientMap map_{};
   NetworkScratch scratch_;
   std::vector<Candidate> candidates_;
 

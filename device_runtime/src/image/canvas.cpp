@@ -20,7 +20,8 @@ void Canvas::draw(const Frame& frame, Pixels pixels, const Similarity& canvas_to
     Level& level = levels_[index];
     level.plane = Plane(level.plane_memory.data(), width >> index, height >> index);
     level.map = GradientMap(level.map_memory.data(), level.plane);
-    level.has_plane = level.has_map = false;
+    level.has_plane = false;
+    level.first_row = level.end_row = 0;
   }
   resampler_.draw(frame, pixels, canvas_to_image, detail, levels_[0].plane);
 }
@@ -34,9 +35,33 @@ const Plane& Canvas::plane(int index) {
   return level.plane;
 }
 
-void Canvas::make_map(int index) {
-  kernels_.map_gradients(plane(index), levels_[index].map);
-  levels_[index].has_map = true;
+void Canvas::describe(Point* points, int count, int level, uint8_t* descriptors) {
+  static constexpr float kShrink[kLevels] = {1, 0.5f, 0.25f};
+  const float shrink = kShrink[level];
+  float top = HUGE_VALF, bottom = -HUGE_VALF;
+  for (Point* at = points; at != points + count; ++at) {
+    *at = {(at->x + 0.5f) * shrink - 0.5f, (at->y + 0.5f) * shrink - 0.5f};
+    top = std::min(top, at->y);
+    bottom = std::max(bottom, at->y);
+  }
+  if (feature_ != Feature::kGradient) {
+    for (int i = 0; i < count; ++i)
+      describe_by_sift(points[i], level, descriptors + i * kDescriptorBytes);
+    return;
+  }
+  extend_map(level, top, bottom);
+  kernels_.describe_gradients(levels_[level].map, points, count, descriptors);
+}
+
+void Canvas::extend_map(int index, float top, float bottom) {
+  Level& level = levels_[index];
+  const int first = GradientMap::first_cell_eighths(top, level.map.rows) >> 3;
+  const int end = (GradientMap::first_cell_eighths(bottom, level.map.rows) >> 3) + 8;
+  if (level.first_row == level.end_row) level.first_row = level.end_row = first;
+  if (first < level.first_row)
+    kernels_.map_gradients(plane(index), level.map, first, std::exchange(level.first_row, first));
+  if (end > level.end_row)
+    kernels_.map_gradients(plane(index), level.map, std::exchange(level.end_row, end), end);
 }
 
 void Canvas::describe_by_sift(Point at, int level, uint8_t* descriptor) {

@@ -4,8 +4,8 @@
 
 namespace scr {
 
-// The upright grey copy of a face that stages look at. Its coarser levels and gradient maps are
-// made when a descriptor first needs them.
+// The upright grey copy of a face that stages look at. Its coarser levels and the rows of its
+// gradient maps are made when a descriptor first needs them.
 class Canvas {
  public:
   // `sign_table` is for BASIFT alone.
@@ -15,14 +15,12 @@ class Canvas {
   // As Resampler::draw.
   void draw(const Frame& frame, Pixels pixels, const Similarity& canvas_to_image, Detail detail,
             int width, int height);
-  // `point` is in canvas pixels whatever the level.
-  void describe(Point point, int level, uint8_t* descriptor) {
-    static constexpr float kShrink[kLevels] = {1, 0.5f, 0.25f};
-    const Point at{(point.x + 0.5f) * kShrink[level] - 0.5f,
-                   (point.y + 0.5f) * kShrink[level] - 0.5f};
-    if (feature_ != Feature::kGradient) return describe_by_sift(at, level, descriptor);
-    if (!levels_[level].has_map) make_map(level);
-    kernels_.describe_gradients(levels_[level].map, at, descriptor);
+  // Points are in canvas pixels whatever the level, and are overwritten.
+  void describe(Point* points, int count, int level, uint8_t* descriptors);
+  // Maps the whole canvas at once, for `describe_gradients` at many points.
+  const GradientMap& whole_map() {
+    extend_map(0, -HUGE_VALF, HUGE_VALF);
+    return levels_[0].map;
   }
 
  private:
@@ -30,11 +28,12 @@ class Canvas {
     Buffer plane_memory, map_memory;
     Plane plane;
     GradientMap map;
-    bool has_plane, has_map;
+    bool has_plane;
+    int first_row, end_row;  // of the map, that have been filled
   };
 
   const Plane& plane(int level);
-  void make_map(int level);
+  void extend_map(int level, float top, float bottom);
   void describe_by_sift(Point at, int level, uint8_t* descriptor);
 
   const Kernels& kernels_;

@@ -59,9 +59,11 @@ struct Plane {
   void extend_edges() const {
     std::memcpy(row(-1), row(0), width);
     std::memcpy(row(height), row(height - 1), width);
-    for (int y = 0; y < height; ++y) {
-      row(y)[-1] = row(y)[0];
-      row(y)[width] = row(y)[width - 1];
+    // Copies, since a store of a byte might change the members.
+    const ptrdiff_t last = width - 1, step = stride;
+    for (uint8_t *pixels = data, *const end = row(height); pixels != end; pixels += step) {
+      pixels[-1] = pixels[0];
+      pixels[last + 1] = pixels[last];
     }
   }
 };

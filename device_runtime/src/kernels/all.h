@@ -1,5 +1,7 @@
 // Included once for each target, inside its namespace and after its primitives.
 
+constexpr int kVectorBytes = sizeof(U8);
+
 #include "shuffle.h"
 // What the others build on comes first.
 #include "basift.h"

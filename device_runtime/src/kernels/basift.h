@@ -25,15 +25,16 @@ void describe_basift(const uint8_t* bins, const uint8_t* sign_table, uint8_t* de
   constexpr int kPixels = kBasiftSide * kBasiftSide;
   // The table holds sign + 1, so this many entries fit a byte.
   constexpr int kRun = 64;
-  constexpr int kVectors = kDescriptorBytes / 32;
+  constexpr int kVectors = kDescriptorBytes / kVectorBytes;
   const U8 zero = splat(uint8_t{0});
   I16 low[kVectors], high[kVectors];
   for (int i = 0; i < kVectors; ++i) low[i] = high[i] = splat(int16_t{0});
   for (int first = 0; first < kPixels; first += kRun) {
-    U8 sums[kVectors] = {zero, zero, zero, zero};
+    U8 sums[kVectors];
+    for (U8& sum : sums) sum = zero;
     for (int pixel = first; pixel < first + kRun; ++pixel) {
       const uint8_t* signs = sign_table + (pixel * 8 + bins[pixel]) * kDescriptorBytes;
-      for (int i = 0; i < kVectors; ++i) sums[i] = add(sums[i], load(signs + 32 * i));
+      for (int i = 0; i < kVectors; ++i) sums[i] = add(sums[i], load(signs + kVectorBytes * i));
     }
     for (int i = 0; i < kVectors; ++i) {
       low[i] = add(low[i], sum_2x2(zip_low(sums[i], zero), zero));
@@ -44,6 +45,6 @@ void describe_basift(const uint8_t* bins, const uint8_t* sign_table, uint8_t* de
   for (int i = 0; i < kVectors; ++i) {
     const U8 bytes = narrow_halves(add(shift_right<1>(low[i]), recentre),
                                    add(shift_right<1>(high[i]), recentre));
-    store(min(bytes, splat(uint8_t{kMaxActivation})), descriptor + 32 * i);
+    store(min(bytes, splat(uint8_t{kMaxActivation})), descriptor + kVectorBytes * i);
   }
 }

@@ -3,7 +3,7 @@
 
 constexpr int kOrientations = 8;
 
-// Votes, summed over a few rows of each pair among 32 columns.
+// Votes, summed over a few rows of each pair among a vector's columns.
 using ColumnSums = I16[kOrientations];
 
 // Splits each gradient between its nearest axis and its nearest diagonal.
@@ -23,22 +23,17 @@ SCR_INLINE inline void vote(const uint8_t* pixels, ptrdiff_t stride, U8 (&votes)
   votes[7] = min(east, south);
 }
 
-// Sums the votes of two rows, and adds the sums of the two rows above, which `above` then forgets.
-SCR_INLINE inline void sum_votes(const uint8_t* pixels, ptrdiff_t stride, ColumnSums& above,
-                                 ColumnSums& sums) {
+// Of two rows.
+SCR_INLINE inline void sum_votes(const uint8_t* pixels, ptrdiff_t stride, ColumnSums& sums) {
   U8 upper[kOrientations], lower[kOrientations];
   vote(pixels, stride, upper);
   vote(pixels + stride, stride, lower);
 #pragma GCC unroll 8
-  for (int o = 0; o < kOrientations; ++o) {
-    const I16 own = sum_2x2(upper[o], lower[o]);
-    sums[o] = add(own, above[o]);
-    above[o] = own;
-  }
+  for (int o = 0; o < kOrientations; ++o) sums[o] = sum_2x2(upper[o], lower[o]);
 }
 
 // About 4 * sqrt(x) for x from 16 up, in the order of narrow_halves. The curve is the lowest of
-// its tangents, and averaging with a constant makes each from the last, on 32 bytes at once.
+// its tangents, and averaging with a constant makes each from the last, on whole bytes.
 inline U8 square_roots(I16 a, I16 b) {
   const U8 low = narrow_halves(a, b);
   const U8 half = average(low, splat(uint8_t{16}));
@@ -50,74 +45,93 @@ inline U8 square_roots(I16 a, I16 b) {
              min(high, average(high, splat(uint8_t{32}))));
 }
 
-// 16 cells, each from two neighbouring pairs of columns.
-SCR_INLINE inline void write_cells(const ColumnSums& sums, const ColumnSums& next, uint8_t* out) {
+SCR_INLINE inline void write_cells(const ColumnSums& sums, uint8_t* out) {
   U8 cells[4];
 #pragma GCC unroll 4
-  for (int o = 0; o < kOrientations; o += 2) {
-    cells[o / 2] = square_roots(add(sums[o], advance_by_one(sums[o], next[o])),
-                                add(sums[o + 1], advance_by_one(sums[o + 1], next[o + 1])));
-  }
+  for (int o = 0; o < kOrientations; o += 2) cells[o / 2] = square_roots(sums[o], sums[o + 1]);
   transpose_halves<3>(cells);
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) store_halves(cells[i], out + 16 * i, out + 64 + 16 * i);
 }
 
-void map_gradients(const Plane& source, const GradientMap& target) {
-  constexpr int kBorder = GradientMap::kBorder, kMaxStrips = kMaxCanvasSide / 32 + 1;
+void map_gradients(const Plane& source, const GradientMap& target, int first_row, int end_row) {
+  constexpr int kBorder = GradientMap::kBorder, kCellBytes = GradientMap::kCellBytes;
   const Plane plane = source;
   const GradientMap map = target;
-  std::memset(map.cell(-kBorder, -kBorder), 0, kBorder * map.stride);
-  std::memset(map.cell(-kBorder, map.rows), 0, kBorder * map.stride);
+  if (first_row < 0) std::memset(map.cell(-kBorder, first_row), 0, -first_row * map.stride);
+  if (end_row > map.rows)
+    std::memset(map.cell(-kBorder, map.rows), 0, (end_row - map.rows) * map.stride);
+  first_row = std::clamp(first_row, 0, map.rows);
+  end_row = std::min(end_row, map.rows);
 
-  const int strips = round_up(plane.width, 32) / 32;
-  ColumnSums above[kMaxStrips], sums[kMaxStrips];
-  std::memset(above, 0, strips * sizeof(ColumnSums));
-  std::memset(sums[strips], 0, sizeof(ColumnSums));
-  for (int row = -1; row < map.rows; ++row) {
-    for (ptrdiff_t i = 0; i < strips; ++i)
-      sum_votes(plane.row(2 * row + 2) + 32 * i, plane.stride, above[i], sums[i]);
-    if (row < 0) continue;
-    for (ptrdiff_t i = 0; i < strips; ++i)
-      write_cells(sums[i], sums[i + 1], map.cell(0, row) + 16 * GradientMap::kCellBytes * i);
-    store(splat(uint8_t{0}), map.cell(-kBorder, row));
-    store(splat(uint8_t{0}), map.cell(map.columns, row));
+  const ptrdiff_t strips = round_up(plane.width, kVectorBytes) / kVectorBytes;
+  ColumnSums above[kMaxCanvasSide / kVectorBytes];
+  for (ptrdiff_t i = 0; i < strips; ++i)
+    sum_votes(plane.row(2 * first_row) + kVectorBytes * i, plane.stride, above[i]);
+  // From right to left, so that a strip's neighbour is at hand. A row's last sums make no cell.
+  ColumnSums next = {};
+  for (int row = first_row; row < end_row; ++row) {
+    for (ptrdiff_t i = strips - 1; i >= 0; --i) {
+      ColumnSums sums;
+      sum_votes(plane.row(2 * row + 2) + kVectorBytes * i, plane.stride, sums);
+#pragma GCC unroll 8
+      for (int o = 0; o < kOrientations; ++o) {
+        const I16 both = add(sums[o], std::exchange(above[i][o], sums[o]));
+        sums[o] = add(both, advance_by_one(both, std::exchange(next[o], both)));
+      }
+      write_cells(sums, map.cell(0, row) + kVectorBytes / 2 * kCellBytes * i);
+    }
+    std::memset(map.cell(-kBorder, row), 0, kBorder * kCellBytes);
+    std::memset(map.cell(map.columns, row), 0, kBorder * kCellBytes);
   }
-}
-
-// The position of a descriptor's first cell on one axis, in eighths of a cell. It is 3 cells before
-// the centre, and cell i is centred on pixel 2i + 1.5.
-inline int first_cell_eighths(float pixel, int cells) {
-  const float eighths = std::clamp(pixel * 4 + 2.5f, 0.0f, static_cast<float>(cells * 8 + 7));
-  return static_cast<int>(eighths) - 8 * GradientMap::kBorder;
 }
 
 // 4x4 cells, 4 pixels apart, scaled to a fixed length. They are interpolated, not snapped to the
 // grid, so a stage's answer changes smoothly with its input.
-void describe_gradients(const GradientMap& map, Point point, uint8_t* descriptor) {
+SCR_INLINE inline void describe_at(const GradientMap& map, Point point, uint8_t* descriptor) {
   constexpr float kLength = 400;
   // Keeps the noise of a flat patch from being scaled up to full length.
   constexpr int32_t kNoiseFloor = 400 * 400;
 
-  const int x = first_cell_eighths(point.x, map.columns), y = first_cell_eighths(point.y, map.rows);
+  const int x = GradientMap::first_cell_eighths(point.x, map.columns),
+            y = GradientMap::first_cell_eighths(point.y, map.rows);
   const int right = x & 7, left = 8 - right, down = y & 7, up = 8 - down;
-  const uint8_t* const corner = map.cell(x >> 3, y >> 3);
+  const uint8_t* row = map.cell(x >> 3, y >> 3);
   const ptrdiff_t stride = map.stride;
   const int weights[] = {left * up, left * down, right * up, right * down};
-  I16 cells[8];
+  constexpr int kInARow = 64 / kVectorBytes;
+  I16 cells[4 * kInARow];
   I32 squares = splat(int32_t{0});
-#pragma GCC unroll 8
-  for (int i = 0; i < 8; ++i) {
-    const uint8_t* from = corner + i / 2 * 2 * stride + i % 2 * 32;
-    cells[i] = weigh_corners(load(from), load(from + stride), weights);
-    // Unshifted, 128 squares of up to 255 * 64 would overflow.
-    squares = add_squares(squares, shift_right<3>(cells[i]));
+#pragma GCC unroll 4
+  for (int first = 0; first < 4 * kInARow; first += kInARow) {
+    U8 pixels[2][kInARow];
+#pragma GCC unroll 2
+    for (auto& vectors : pixels) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kInARow; ++i) vectors[i] = load(row + i * kVectorBytes);
+      row += stride;
+      // Or GCC works out every address from the first.
+      asm("" : "+r"(row));
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < kInARow; ++i) {
+      cells[first + i] = weigh_corners(pixels[0][i], pixels[1][i], weights);
+      // Unshifted, 128 squares of up to 255 * 64 would overflow.
+      squares = add_squares(squares, shift_right<3>(cells[first + i]));
+    }
   }
   const float length = 8 * std::sqrt(static_cast<float>(sum_lanes(squares) + kNoiseFloor));
   const I16 gain = splat(static_cast<int16_t>(kLength * 32768 / length));
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
+#pragma GCC unroll 8
+  for (int i = 0; i < 2 * kInARow; ++i) {
     const U8 bytes = narrow(scale_down(cells[2 * i], gain), scale_down(cells[2 * i + 1], gain));
-    store(min(bytes, splat(uint8_t{kMaxActivation})), descriptor + 32 * i);
+    store(min(bytes, splat(uint8_t{kMaxActivation})), descriptor + kVectorBytes * i);
   }
+}
+
+void describe_gradients(const GradientMap& source, const Point* points, int count,
+                        uint8_t* descriptors) {
+  const GradientMap map = source;
+  for (ptrdiff_t i = 0; i < count; ++i)
+    describe_at(map, points[i], descriptors + i * kDescriptorBytes);
 }

@@ -61,8 +61,9 @@ struct WarpScratch {
   explicit WarpScratch(int side) : first(pass_bytes(side)), second(pass_bytes(side)) {}
 
   static size_t pass_bytes(int side) {
-    const int longest = static_cast<int>(kMaxStep * side) + 5;
-    return Plane::bytes(longest, longest);
+    // The first pass's shear at most doubles the height.
+    const int along = static_cast<int>(kMaxStep * side) + 5, across = 2 * side + 2;
+    return std::max(Plane::bytes(along, across), Plane::bytes(across, along));
   }
 
   Buffer first, second;
@@ -91,6 +92,13 @@ struct GradientMap {
     return static_cast<size_t>(stride_for(width)) * static_cast<size_t>(height / 2 + 2 * kBorder);
   }
 
+  // The position of a descriptor's first cell on one axis, in eighths of a cell. It is 3 cells
+  // before the centre, and cell i is centred on pixel 2i + 1.5. A descriptor reads 8 from there.
+  static int first_cell_eighths(float pixel, int cells) {
+    const float eighths = pixel * 4 + 2.5f, last = static_cast<float>(cells * 8 + 7);
+    return static_cast<int>(std::max(std::min(eighths, last), 0.0f)) - 8 * kBorder;
+  }
+
   uint8_t* cell(int column, int row) const { return data + row * stride + column * kCellBytes; }
 };
 
@@ -103,8 +111,10 @@ struct Kernels {
   // Checks no bounds: Resampler says what it reads.
   void (*warp)(const Plane& patch, const Placement& at, WarpScratch& scratch, const Plane& canvas);
   void (*halve)(const Plane& plane, const Plane& half);
-  void (*map_gradients)(const Plane& plane, const GradientMap& map);
-  void (*describe_gradients)(const GradientMap& map, Point point, uint8_t* descriptor);
+  // Fills some of the map's rows, which may be of its border.
+  void (*map_gradients)(const Plane& plane, const GradientMap& map, int first_row, int end_row);
+  void (*describe_gradients)(const GradientMap& map, const Point* points, int count,
+                             uint8_t* descriptors);
   void (*describe_sift)(const Plane& plane, Point point, uint8_t* descriptor);
   // SIFT's orientation bin of each pixel of the 16x16 patch.
   void (*bin_orientations)(const Plane& plane, Point point, uint8_t* bins);

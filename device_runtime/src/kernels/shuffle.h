@@ -13,15 +13,20 @@ SCR_INLINE inline void transpose_halves(U8 (&vectors)[Count]) {
   for (int i = 0; i < Count; ++i) vectors[i] = zipped[i];
 }
 
-constexpr int kTransposeColumns = 32;
-
-// 16 rows of 32 bytes.
+// 16 rows of one vector.
 SCR_INLINE inline void transpose_tile(const uint8_t* from, ptrdiff_t from_stride, uint8_t* to,
                                       ptrdiff_t to_stride) {
-  U8 tile[16];
+  // The even and the odd rows meet only in the last round, which spares registers.
+  U8 even[8], odd[8];
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) even[i] = load(from + 2 * i * from_stride);
+  transpose_halves<3>(even);
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) odd[i] = load(from + (2 * i + 1) * from_stride);
+  transpose_halves<3>(odd);
 #pragma GCC unroll 16
-  for (int i = 0; i < 16; ++i) tile[i] = load(from + i * from_stride);
-  transpose_halves<4>(tile);
-#pragma GCC unroll 16
-  for (int i = 0; i < 16; ++i) store_halves(tile[i], to + i * to_stride, to + (16 + i) * to_stride);
+  for (int i = 0; i < 16; ++i) {
+    store_halves(i % 2 ? zip_high(even[i / 2], odd[i / 2]) : zip_low(even[i / 2], odd[i / 2]),
+                 to + i * to_stride, to + (16 + i) * to_stride);
+  }
 }

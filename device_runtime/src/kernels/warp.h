@@ -10,6 +10,9 @@ constexpr int kMaxTaps = 4;
 // Rounded down, so that the place of the patch's origin changes nothing.
 inline Fixed to_fixed(double pixels) { return static_cast<Fixed>(std::floor(pixels * kOnePixel)); }
 
+inline ptrdiff_t whole_pixels(Fixed place) { return static_cast<ptrdiff_t>(place >> 16); }
+inline int fraction(Fixed place) { return static_cast<int>(place & (kOnePixel - 1)); }
+
 // Output row r is centred on y + r * y_step, and its first pixel is at x + r * x_step. The x are
 // in pixels of rows that have been halved in length `halvings` times.
 struct Pass {
@@ -32,24 +35,25 @@ template <int Count>
 class ExactFilter {
  public:
   explicit ExactFilter(Fixed span)
-      : weight_per_pixel_(kFullWeight * kOnePixel * kOnePixel / span) {}
+      : weight_per_pixel_(static_cast<int32_t>(kFullWeight * kOnePixel * kOnePixel / span)) {}
 
   SCR_INLINE Taps<Count> at(const uint8_t* column, ptrdiff_t stride, Fixed top) const {
     Taps<Count> taps;
-    Fixed reach = (kOnePixel - (top & (kOnePixel - 1))) * weight_per_pixel_ + (1LL << 31);
+    Fixed reach =
+        Fixed{static_cast<int>(kOnePixel) - fraction(top)} * weight_per_pixel_ + (1LL << 31);
     int covered = 0;
 #pragma GCC unroll 4
     for (int i = 0; i < Count; ++i, reach += kOnePixel * weight_per_pixel_) {
       const int so_far =
           i == Count - 1 ? kFullWeight : std::min(static_cast<int>(reach >> 32), kFullWeight);
       taps.weights[i] = so_far - std::exchange(covered, so_far);
-      taps.rows[i] = column + ((top >> 16) + i) * stride;
+      taps.rows[i] = i ? taps.rows[i - 1] + stride : column + whole_pixels(top) * stride;
     }
     return taps;
   }
 
  private:
-  Fixed weight_per_pixel_;
+  int32_t weight_per_pixel_;
 };
 
 // A taller box is sampled, so that time stays bounded.
@@ -62,7 +66,7 @@ class SampledFilter {
 #pragma GCC unroll 4
     for (int i = 0; i < kMaxTaps; ++i) {
       taps.weights[i] = kFullWeight / kMaxTaps;
-      taps.rows[i] = column + ((top + span_ * (2 * i + 1) / (2 * kMaxTaps)) >> 16) * stride;
+      taps.rows[i] = column + whole_pixels(top + span_ * (2 * i + 1) / (2 * kMaxTaps)) * stride;
     }
     return taps;
   }
@@ -71,37 +75,65 @@ class SampledFilter {
   Fixed span_;
 };
 
-template <int Halvings, int Count>
-SCR_INLINE inline U8 blend_at(const Taps<Count>& taps, ptrdiff_t x) {
-  if constexpr (Halvings > 0) {
-    return average_neighbours(blend_at<Halvings - 1>(taps, 2 * x),
-                              blend_at<Halvings - 1>(taps, 2 * x + 32));
-  } else {
-    U8 pixels[Count];
+// Blends the rows' next 2^Log vectors, and moves them on.
+template <int Log, int Count>
+SCR_INLINE inline void blend_next(Taps<Count>& taps, U8* blended) {
+  U8 pixels[1 << Log][Count];
 #pragma GCC unroll 4
-    for (int i = 0; i < Count; ++i) pixels[i] = load(taps.rows[i] + x);
-    return blend(pixels, taps.weights);
+  for (int i = 0; i < Count; ++i) {
+#pragma GCC unroll 2
+    for (int j = 0; j < 1 << Log; ++j) pixels[j][i] = load(taps.rows[i] + j * kVectorBytes);
+    advance(taps.rows[i], kVectorBytes << Log);
   }
+#pragma GCC unroll 2
+  for (int j = 0; j < 1 << Log; ++j) blended[j] = blend(pixels[j], taps.weights);
+}
+
+template <int Halvings, int Count>
+SCR_INLINE inline U8 next_vector(Taps<Count>& taps) {
+  U8 pair[2];
+  if constexpr (Halvings > 1) {
+    pair[0] = next_vector<Halvings - 1>(taps);
+    pair[1] = next_vector<Halvings - 1>(taps);
+  } else {
+    blend_next<Halvings>(taps, pair);
+  }
+  return Halvings ? average_neighbours(pair[0], pair[1]) : pair[0];
 }
 
 template <int Halvings, typename Filter>
 void filter_rows(const Plane source, const Pass pass, const Plane out) {
   const Filter filter(pass.span());
+  const int vectors = static_cast<unsigned>(out.width) / kVectorBytes;
   Fixed top = pass.y - pass.span() / 2 + kOnePixel / 2, left = pass.x;
   for (int r = 0; r < out.height; ++r, top += pass.y_step, left += pass.x_step) {
-    const auto taps = filter.at(source.data + (left >> 16) * (1 << Halvings), source.stride, top);
-    const int share =
-        static_cast<int>(((left & (kOnePixel - 1)) * kFullWeight + kOnePixel / 2) >> 16);
-    uint8_t* const row = out.row(r);
-    U8 current = blend_at<Halvings>(taps, 0);
-    const int shares[] = {kFullWeight - share, share};
-    ptrdiff_t x = 0;
-    for (; x + 32 <= out.width; x += 32) {
-      const U8 next = blend_at<Halvings>(taps, x + 32);
-      store(blend({current, advance_by_one(current, next)}, shares), row + x);
-      current = next;
+    auto taps = filter.at(source.data + whole_pixels(left) * (1 << Halvings), source.stride, top);
+    const int share = (fraction(left) + 512) >> 10;  // in 64ths
+    uint8_t* row = out.row(r);
+    // As in the second pass of every warp that does not rotate.
+    if (Halvings == 0 && share == 0) {
+      for (const uint8_t* const end = row + out.width; row < end;)
+        store(next_vector<0>(taps), advance(row, kVectorBytes));
+      continue;
     }
-    if (x < out.width) store(blend({current, advance_by_one(current, current)}, shares), row + x);
+    U8 current = next_vector<Halvings>(taps);
+    const int shares[] = {kFullWeight - share, share};
+    const auto slide = [&](U8 next) SCR_INLINE {
+      const U8 pixels = std::exchange(current, next);
+      return blend({pixels, advance_by_one(pixels, next)}, shares);
+    };
+    if constexpr (Halvings == 0) {
+      for (int pairs = vectors / 2; pairs > 0; --pairs, advance(row, 2 * kVectorBytes)) {
+        U8 next[2];
+        blend_next<1>(taps, next);
+        const U8 first = slide(next[0]), second = slide(next[1]);
+        store(first, row);
+        store(second, row + kVectorBytes);
+      }
+    }
+    for (int rest = Halvings ? vectors : vectors % 2; rest > 0; --rest)
+      store(slide(next_vector<Halvings>(taps)), advance(row, kVectorBytes));
+    if (out.width % kVectorBytes) store(slide(current), row);
   }
 }
 
@@ -122,9 +154,9 @@ void run_pass(const Plane& source, const Pass& pass, const Plane& out) {
   filter_rows<Halvings, SampledFilter>(source, pass, out);
 }
 
-inline void transpose(const Plane from, const Plane to) {
+__attribute__((noinline)) void transpose(const Plane from, const Plane to) {
   for (int y = 0; y < from.height; y += 16) {
-    for (int x = 0; x < from.width; x += kTransposeColumns)
+    for (int x = 0; x < from.width; x += kVectorBytes)
       transpose_tile(from.row(y) + x, from.stride, to.row(x) + y, to.stride);
   }
 }

@@ -51,7 +51,7 @@ void add_tiers(const Detector& detector, const Frame& pattern, std::vector<float
   canvas.draw(pattern, Pixels::kNew, kWindowPose, {1, 1}, kWindowCanvasSide, kWindowCanvasSide);
   for (const Tier& tier : detector.tiers) {
     const Point centre{kWindowCanvasSide / 2, kWindowCanvasSide / 2};
-    answer.push_back(run_tier(tier, canvas, centre, scratch, chosen_kernels())[0]);
+    answer.push_back(run_tier(tier, canvas.whole_map(), centre, scratch, chosen_kernels())[0]);
   }
 }
 

@@ -187,7 +187,7 @@ void read_detector(Reader section, Detector& detector, uint32_t version) {
   detector.tiers.assign(section.integer("the detector's tier count", 1, kMaxTiers), {});
   for (Tier& tier : detector.tiers) {
     tier.threshold = section.real("a tier's threshold");
-    const int probes = section.integer("a tier's probe count", 1, 64);
+    const int probes = section.integer("a tier's probe count", 1, kMaxTierProbes);
     for (int i = 0; i < probes; ++i) {
       const float x = section.real("a tier's probe", -kMaxTierReach, kMaxTierReach);
       tier.probes.push_back({x, section.real("a tier's probe", -kMaxTierReach, kMaxTierReach)});

@@ -19,7 +19,7 @@ constexpr const char* kFormatReleases[kFormatVersion] = {"0.1.0", "0.3.0"};
 constexpr int kMinPoints = 3, kMaxPoints = 500;
 constexpr int kMaxCanvasSide = 384;
 constexpr int kLevels = 3;
-constexpr int kMaxTiers = 4;
+constexpr int kMaxTiers = 4, kMaxTierProbes = 64;
 constexpr float kMaxTierReach = 32;
 constexpr int kDescriptorBytes = 128;
 // Activations keep to 7 bits: x86's maddubs saturates above that, and ARM's sdot wants signed.

@@ -1,5 +1,6 @@
 // The vector primitives in plain C++. These definitions are the contract for every other target.
-// A vector is 32 bytes: two halves of 16, which some operations treat apart.
+// A vector is 32 bytes: two halves of 16, which some operations treat apart. A target may give U8
+// and I16 only the first half; the kernels step by their size.
 
 template <typename Lane>
 struct Vector {
@@ -135,7 +136,7 @@ inline I16 weigh_corners(U8 upper, U8 lower, const int (&weights)[4]) {
   return result;
 }
 
-// 32 pixels of 2 to 4 bytes to grey, with a Frame's weights.
+// A vector's pixels of 2 to 4 bytes to grey, with a Frame's weights.
 template <int PixelBytes>
 inline U8 load_luma(const uint8_t* pixels, uint32_t weights) {
   return each<uint8_t>([&](int i) -> uint32_t {

@@ -3,6 +3,8 @@
 // builds without flags for each file work.
 #pragma once
 
+#include <cstddef>
+
 #define SCR_PRAGMA(text) _Pragma(#text)
 
 #ifdef __clang__
@@ -16,3 +18,13 @@
 
 // For a function whose vectors would go through memory if it were called.
 #define SCR_INLINE __attribute__((always_inline))
+
+namespace scr {
+
+// Returns the pointer, and moves it on.
+template <typename T>
+SCR_INLINE inline T* advance(T*& pointer, std::ptrdiff_t count) {
+  return (pointer += count) - count;
+}
+
+}  // namespace scr

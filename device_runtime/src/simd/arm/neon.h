@@ -1,12 +1,8 @@
-// The primitives of portable.h, in the NEON that 32-bit and 64-bit ARM share. Each half of a
-// vector is one register.
+// The primitives of portable.h, in the NEON that 32-bit and 64-bit ARM share. U8 and I16 are one
+// register, so they have only a first half. I32 and F32 are two.
 
-struct U8 {
-  uint8x16_t first, second;
-};
-struct I16 {
-  int16x8_t first, second;
-};
+using U8 = uint8x16_t;
+using I16 = int16x8_t;
 struct I32 {
   int32x4_t first, second;
 };
@@ -31,47 +27,30 @@ inline uint16x8_t vmlal_high_u8(uint16x8_t sum, uint8x16_t a, uint8x16_t b) {
 
 // Bytes ------------------------------------------------------------------------------------------
 
-inline U8 load(const uint8_t* from) { return {vld1q_u8(from), vld1q_u8(from + 16)}; }
-inline void store_halves(U8 v, uint8_t* first, uint8_t* second) {
-  vst1q_u8(first, v.first);
-  vst1q_u8(second, v.second);
-}
-inline void store(U8 v, uint8_t* to) { store_halves(v, to, to + 16); }
-inline U8 splat(uint8_t value) { return {vdupq_n_u8(value), vdupq_n_u8(value)}; }
-SCR_ON_HALVES(U8, add, vaddq_u8)
-SCR_ON_HALVES(U8, min, vminq_u8)
-SCR_ON_HALVES(U8, average, vrhaddq_u8)
-SCR_ON_HALVES(U8, excess, vqsubq_u8)
+inline U8 load(const uint8_t* from) { return vld1q_u8(from); }
+inline void store(U8 v, uint8_t* to) { vst1q_u8(to, v); }
+inline void store_halves(U8 v, uint8_t* first, uint8_t*) { store(v, first); }
+inline U8 splat(uint8_t value) { return vdupq_n_u8(value); }
+inline U8 add(U8 a, U8 b) { return vaddq_u8(a, b); }
+inline U8 min(U8 a, U8 b) { return vminq_u8(a, b); }
+inline U8 average(U8 a, U8 b) { return vrhaddq_u8(a, b); }
+inline U8 excess(U8 a, U8 b) { return vqsubq_u8(a, b); }
+inline U8 zip_low(U8 a, U8 b) { return vzipq_u8(a, b).val[0]; }
+inline U8 zip_high(U8 a, U8 b) { return vzipq_u8(a, b).val[1]; }
+inline U8 advance_by_one(U8 v, U8 next) { return vextq_u8(v, next, 1); }
 
-inline U8 zip_low(U8 a, U8 b) {
-  return {vzipq_u8(a.first, b.first).val[0], vzipq_u8(a.second, b.second).val[0]};
-}
-inline U8 zip_high(U8 a, U8 b) {
-  return {vzipq_u8(a.first, b.first).val[1], vzipq_u8(a.second, b.second).val[1]};
-}
-inline U8 advance_by_one(U8 v, U8 next) {
-  return {vextq_u8(v.first, v.second, 1), vextq_u8(v.second, next.first, 1)};
-}
-
-inline uint8x16_t look_up_half(uint8x8_t table, uint8x16_t indices) {
-  return vcombine_u8(vtbl1_u8(table, vget_low_u8(indices)), vtbl1_u8(table, vget_high_u8(indices)));
-}
 inline U8 look_up(const uint8_t (&table)[8], U8 indices) {
-  return {look_up_half(vld1_u8(table), indices.first),
-          look_up_half(vld1_u8(table), indices.second)};
+  return vcombine_u8(vtbl1_u8(vld1_u8(table), vget_low_u8(indices)),
+                     vtbl1_u8(vld1_u8(table), vget_high_u8(indices)));
 }
 
-inline uint8x16_t average_neighbours(U8 v) {
-  const uint8x16x2_t apart = vuzpq_u8(v.first, v.second);
+inline U8 average_neighbours(U8 a, U8 b) {
+  const uint8x16x2_t apart = vuzpq_u8(a, b);
   return vrhaddq_u8(apart.val[0], apart.val[1]);
 }
-inline U8 average_neighbours(U8 a, U8 b) { return {average_neighbours(a), average_neighbours(b)}; }
 
-inline int16x8_t sum_2x2_half(uint8x16_t upper, uint8x16_t lower) {
+inline I16 sum_2x2(U8 upper, U8 lower) {
   return vreinterpretq_s16_u16(vpadalq_u8(vpaddlq_u8(upper), lower));
-}
-SCR_INLINE inline I16 sum_2x2(U8 upper, U8 lower) {
-  return {sum_2x2_half(upper.first, lower.first), sum_2x2_half(upper.second, lower.second)};
 }
 
 inline uint8x16_t repeat_weight(uint32_t weight) {
@@ -98,25 +77,17 @@ struct WeightedSums {
 
 template <int Count>
 SCR_INLINE inline U8 blend(const U8 (&rows)[Count], const int (&weights)[Count]) {
-  WeightedSums first(rows[0].first, weights[0]), second(rows[0].second, weights[0]);
+  WeightedSums sums(rows[0], weights[0]);
 #pragma GCC unroll 4
-  for (int i = 1; i < Count; ++i) {
-    first.add(rows[i].first, weights[i]);
-    second.add(rows[i].second, weights[i]);
-  }
-  return {first.rounded<6>(), second.rounded<6>()};
+  for (int i = 1; i < Count; ++i) sums.add(rows[i], weights[i]);
+  return sums.rounded<6>();
 }
 
-SCR_INLINE inline int16x8_t weigh_corners_half(uint8x16_t upper, uint8x16_t lower,
-                                               const int (&weights)[4]) {
+SCR_INLINE inline I16 weigh_corners(U8 upper, U8 lower, const int (&weights)[4]) {
   uint16x8_t sum = vmull_u8(vget_low_u8(upper), vget_low_u8(repeat_weight(weights[0])));
   sum = vmlal_u8(sum, vget_low_u8(lower), vget_low_u8(repeat_weight(weights[1])));
   sum = vmlal_high_u8(sum, upper, repeat_weight(weights[2]));
   return vreinterpretq_s16_u16(vmlal_high_u8(sum, lower, repeat_weight(weights[3])));
-}
-SCR_INLINE inline I16 weigh_corners(U8 upper, U8 lower, const int (&weights)[4]) {
-  return {weigh_corners_half(upper.first, lower.first, weights),
-          weigh_corners_half(upper.second, lower.second, weights)};
 }
 
 template <typename Channels>
@@ -129,60 +100,48 @@ SCR_INLINE inline uint8x16_t luma_of(const Channels& channels, uint32_t weights)
 
 template <int PixelBytes>
 SCR_INLINE inline U8 load_luma(const uint8_t* pixels, uint32_t weights) {
-  if (PixelBytes == 2) return {vld2q_u8(pixels).val[0], vld2q_u8(pixels + 32).val[0]};
-  if (PixelBytes == 3)
-    return {luma_of(vld3q_u8(pixels), weights), luma_of(vld3q_u8(pixels + 48), weights)};
-  return {luma_of(vld4q_u8(pixels), weights), luma_of(vld4q_u8(pixels + 64), weights)};
+  if (PixelBytes == 2) return vld2q_u8(pixels).val[0];
+  return PixelBytes == 3 ? luma_of(vld3q_u8(pixels), weights) : luma_of(vld4q_u8(pixels), weights);
 }
 
 using Bytes64 = int8x16x4_t;
 
-inline Bytes64 load_64(const int8_t* from) {
+// Moves the pointer on. On 32-bit ARM it must be a multiple of 8.
+SCR_INLINE inline Bytes64 next_64(const int8_t*& from) {
 #ifdef __aarch64__
-  return vld1q_s8_x4(from);
+  return vld1q_s8_x4(advance(from, 64));
 #else
-  return {{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)}};
+  return *reinterpret_cast<const Bytes64*>(advance(from, 64));
 #endif
 }
 
 // 16-bit integers --------------------------------------------------------------------------------
 
-inline I16 advance_by_one(I16 v, I16 next) {
-  return {vextq_s16(v.first, v.second, 1), vextq_s16(v.second, next.first, 1)};
-}
-inline I16 splat(int16_t value) { return {vdupq_n_s16(value), vdupq_n_s16(value)}; }
-SCR_ON_HALVES(I16, add, vaddq_s16)
-SCR_ON_HALVES(I16, scale_down, vqrdmulhq_s16)
+inline I16 advance_by_one(I16 v, I16 next) { return vextq_s16(v, next, 1); }
+inline I16 splat(int16_t value) { return vdupq_n_s16(value); }
+inline I16 add(I16 a, I16 b) { return vaddq_s16(a, b); }
+inline I16 scale_down(I16 a, I16 b) { return vqrdmulhq_s16(a, b); }
 template <int Bits>
 inline I16 shift_right(I16 v) {
-  return {vshrq_n_s16(v.first, Bits), vshrq_n_s16(v.second, Bits)};
+  return vshrq_n_s16(v, Bits);
 }
 
-template <int Bits>
-inline uint8x16_t narrow_two(int16x8_t a, int16x8_t b) {
+template <int Bits = 0>
+inline U8 narrow_halves(I16 a, I16 b) {
   if constexpr (Bits == 0) {
     return vcombine_u8(vqmovun_s16(a), vqmovun_s16(b));
   } else {
     return vcombine_u8(vqshrun_n_s16(a, Bits), vqshrun_n_s16(b, Bits));
   }
 }
-template <int Bits = 0>
-inline U8 narrow_halves(I16 a, I16 b) {
-  return {narrow_two<Bits>(a.first, b.first), narrow_two<Bits>(a.second, b.second)};
-}
-inline U8 narrow(I16 a, I16 b) {
-  return {narrow_two<0>(a.first, a.second), narrow_two<0>(b.first, b.second)};
-}
+inline U8 narrow(I16 a, I16 b) { return narrow_halves(a, b); }
 
 // 32-bit integers --------------------------------------------------------------------------------
 
 inline I32 splat(int32_t value) { return {vdupq_n_s32(value), vdupq_n_s32(value)}; }
-inline int32x4_t add_squares_half(int32x4_t sums, int16x8_t v) {
-  return vmlal_s16(vmlal_s16(sums, vget_low_s16(v), vget_low_s16(v)), vget_high_s16(v),
-                   vget_high_s16(v));
-}
 inline I32 add_squares(I32 sums, I16 v) {
-  return {add_squares_half(sums.first, v.first), add_squares_half(sums.second, v.second)};
+  return {vmlal_s16(sums.first, vget_low_s16(v), vget_low_s16(v)),
+          vmlal_s16(sums.second, vget_high_s16(v), vget_high_s16(v))};
 }
 inline int32_t sum_lanes(I32 v) {
   const int32x4_t four = vaddq_s32(v.first, v.second);
@@ -195,12 +154,13 @@ inline int32_t sum_lanes(I32 v) {
 }
 SCR_INLINE inline int32_t sum_activations(const uint8_t* activations, int count) {
   uint32x4_t sums = vdupq_n_u32(0);
-  for (; count >= 64; count -= 64, activations += 64) {
+  for (; count >= 64; count -= 64) {
+    U8 bytes[4];
+#pragma GCC unroll 4
+    for (U8& sixteen : bytes) sixteen = load(activations), activations += 16;
     // Two activations fit in a byte.
-    const Bytes64 bytes = load_64(reinterpret_cast<const int8_t*>(activations));
-    const uint8x16_t first = vreinterpretq_u8_s8(bytes.val[0]) + vreinterpretq_u8_s8(bytes.val[1]),
-                     second = vreinterpretq_u8_s8(bytes.val[2]) + vreinterpretq_u8_s8(bytes.val[3]);
-    sums = vpadalq_u16(sums, vpadalq_u8(vpaddlq_u8(first), second));
+    sums = vpadalq_u16(
+        sums, vreinterpretq_u16_s16(sum_2x2(add(bytes[0], bytes[1]), add(bytes[2], bytes[3]))));
   }
   for (; count > 0; count -= 16, activations += 16)
     sums = vpadalq_u16(sums, vpaddlq_u8(vld1q_u8(activations)));
@@ -224,7 +184,7 @@ inline int16x8_t to_words(F32 v) {
   return vcombine_s16(vmovn_s32(vcvtq_s32_f32(v.first)), vmovn_s32(vcvtq_s32_f32(v.second)));
 }
 inline void store_as_bytes(F32 a, F32 b, uint8_t* to) {
-  vst1q_u8(to, narrow_two<0>(to_words(a), to_words(b)));
+  vst1q_u8(to, narrow(to_words(a), to_words(b)));
 }
 SCR_ON_HALVES(F32, add, vaddq_f32)
 SCR_ON_HALVES(F32, sub, vsubq_f32)

@@ -1,63 +1,84 @@
 // portable.h's PanelSums and add_packed, in NEON without dot products.
 
-struct PanelSums {
-  // Two lanes for each output.
-  int32x4_t pairs[8] = {};
-
-  // Two products fit 16 bits, since activations have 7.
-  SCR_INLINE void add_8(int8x16_t first, int8x16_t second, const int8_t* weights) {
-    const Bytes64 a = load_64(weights), b = load_64(weights + 64);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) {
-      const int16x8_t low = vmlal_s8(vmull_s8(vget_low_s8(a.val[i]), vget_low_s8(first)),
-                                     vget_low_s8(b.val[i]), vget_low_s8(second));
-      const int16x8_t high = vmlal_s8(vmull_s8(vget_high_s8(a.val[i]), vget_high_s8(first)),
-                                      vget_high_s8(b.val[i]), vget_high_s8(second));
-      pairs[2 * i] = vpadalq_s16(pairs[2 * i], low);
-      pairs[2 * i + 1] = vpadalq_s16(pairs[2 * i + 1], high);
-    }
-  }
-
-  SCR_INLINE void add_16(const uint8_t* activations, const int8_t* weights) {
-    const int32x4_t fours = vreinterpretq_s32_u8(vld1q_u8(activations));
-    add_8(repeat<0>(fours), repeat<1>(fours), weights);
-    // Or GCC starts all the products at once, and runs out of registers.
-    asm volatile("" ::: "memory");
-    add_8(repeat<2>(fours), repeat<3>(fours), weights + 128);
-  }
-  I32 first_eight() const { return {joined(0), joined(2)}; }
-  I32 last_eight() const { return {joined(4), joined(6)}; }
-
-  template <int Lane>
-  static int8x16_t repeat(int32x4_t fours) {
-    return vreinterpretq_s8_s32(vdupq_n_s32(vgetq_lane_s32(fours, Lane)));
-  }
-  SCR_INLINE int32x4_t joined(int first) const {
-    const int32x4x2_t lanes = vuzpq_s32(pairs[first], pairs[first + 1]);
-    return vaddq_s32(lanes.val[0], lanes.val[1]);
-  }
-};
-
 // Four activations, repeated to fill what one multiplication reads.
 #ifdef __aarch64__
 using Four = int32x4_t;
-inline int32x4x4_t load_fours(const int32_t* from) { return vld4q_dup_s32(from); }
-SCR_INLINE inline void add_products(int16x8_t* sums, int8x16_t weights, Four four) {
-  sums[0] = vmlal_s8(sums[0], vget_low_s8(weights), vget_low_s8(vreinterpretq_s8_s32(four)));
-  sums[1] = vmlal_high_s8(sums[1], weights, vreinterpretq_s8_s32(four));
+inline int32x4x4_t load_fours(const uint8_t* from) {
+  return vld4q_dup_s32(reinterpret_cast<const int32_t*>(from));
+}
+inline int8x8_t twice(Four four) { return vget_low_s8(vreinterpretq_s8_s32(four)); }
+inline I16 upper_products(int8x16_t weights, Four four) {
+  return vmull_high_s8(weights, vreinterpretq_s8_s32(four));
+}
+inline I16 add_upper_products(I16 sums, int8x16_t weights, Four four) {
+  return vmlal_high_s8(sums, weights, vreinterpretq_s8_s32(four));
 }
 #else
 using Four = int32x2_t;
-inline int32x2x4_t load_fours(const int32_t* from) { return vld4_dup_s32(from); }
-SCR_INLINE inline void add_products(int16x8_t* sums, int8x16_t weights, Four four) {
-  sums[0] = vmlal_s8(sums[0], vget_low_s8(weights), vreinterpret_s8_s32(four));
-  sums[1] = vmlal_s8(sums[1], vget_high_s8(weights), vreinterpret_s8_s32(four));
+inline int32x2x4_t load_fours(const uint8_t* from) {
+  return vld4_dup_s32(reinterpret_cast<const int32_t*>(from));
+}
+inline int8x8_t twice(Four four) { return vreinterpret_s8_s32(four); }
+inline I16 upper_products(int8x16_t weights, Four four) {
+  return vmull_s8(vget_high_s8(weights), twice(four));
+}
+inline I16 add_upper_products(I16 sums, int8x16_t weights, Four four) {
+  return vmlal_s8(sums, vget_high_s8(weights), twice(four));
 }
 inline int32x4_t vpaddq_s32(int32x4_t a, int32x4_t b) {
   return vcombine_s32(vpadd_s32(vget_low_s32(a), vget_high_s32(a)),
                       vpadd_s32(vget_low_s32(b), vget_high_s32(b)));
 }
 #endif
+
+SCR_INLINE inline void add_products(I16* sums, int8x16_t weights, Four four) {
+  sums[0] = vmlal_s8(sums[0], vget_low_s8(weights), twice(four));
+  sums[1] = add_upper_products(sums[1], weights, four);
+}
+
+struct PanelSums {
+  // Two lanes for each output.
+  int32x4_t pairs[8] = {};
+
+  // Two products fit 16 bits, since activations have 7.
+  SCR_INLINE void add_8(Four first, Four second, const int8_t*& weights) {
+#ifdef __aarch64__
+    const Bytes64 a = next_64(weights), b = next_64(weights);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) add_four_outputs(pairs + 2 * i, a.val[i], first, b.val[i], second);
+#else
+    // There are too few registers to load them all at once.
+    const int8_t* earlier = advance(weights, 64);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      add_four_outputs(pairs + 2 * i, vld1q_s8(advance(earlier, 16)), first,
+                       vld1q_s8(advance(weights, 16)), second);
+    }
+#endif
+  }
+
+  SCR_INLINE void add_16(const uint8_t* activations, const int8_t* weights) {
+    const auto fours = load_fours(activations);
+    add_8(fours.val[0], fours.val[1], weights);
+    // Or GCC starts all the products at once, and runs out of registers.
+    asm volatile("" ::: "memory");
+    add_8(fours.val[2], fours.val[3], weights);
+  }
+  I32 first_eight() const {
+    return {vpaddq_s32(pairs[0], pairs[1]), vpaddq_s32(pairs[2], pairs[3])};
+  }
+  I32 last_eight() const {
+    return {vpaddq_s32(pairs[4], pairs[5]), vpaddq_s32(pairs[6], pairs[7])};
+  }
+
+  SCR_INLINE static void add_four_outputs(int32x4_t* sums, int8x16_t a, Four first, int8x16_t b,
+                                          Four second) {
+    I16 products[] = {vmull_s8(vget_low_s8(a), twice(first)), upper_products(a, first)};
+    add_products(products, b, second);
+    sums[0] = vpadalq_s16(sums[0], products[0]);
+    sums[1] = vpadalq_s16(sums[1], products[1]);
+  }
+};
 
 // An output has four lanes, so 128 inputs fit in 16 bits. The sums of whole bytes wrap around,
 // which does no harm to the low halves' that are taken from them.
@@ -67,10 +88,10 @@ SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weig
     int16x8_t whole[4] = {}, highs[4] = {};
     const uint8_t* const end = activations + std::min(count, 128);
     do {
-      const auto fours = load_fours(reinterpret_cast<const int32_t*>(activations));
+      const auto fours = load_fours(advance(activations, 16));
 #pragma GCC unroll 2
-      for (int half = 0; half < 2; ++half, weights += 64) {
-        const Bytes64 bytes = load_64(weights);
+      for (int half = 0; half < 2; ++half) {
+        const Bytes64 bytes = next_64(weights);
 #pragma GCC unroll 4
         for (int i = 0; i < 4; ++i) {
           const Four four = fours.val[2 * half + i / 2];
@@ -78,7 +99,7 @@ SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weig
           add_products(highs + i % 2 * 2, vshrq_n_s8(bytes.val[i], 4), four);
         }
       }
-    } while ((activations += 16) < end);
+    } while (activations < end);
     int32x4_t low_pairs[4], high_pairs[4];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
