@@ -91,7 +91,7 @@ def test_the_tracker_calms_noise_and_passes_a_blink_of_three_frames(bundled, lar
         runs.append(np.array([(each.pose.yaw, each.measures[EYES[0]]) for each in faces]))
     smoothed, raw = (np.abs(np.diff(run[10:30], axis=0)).mean(0) for run in runs)
     assert (smoothed < 0.6 * raw).all()
-    assert (10 + np.flatnonzero(runs[0][10:, 1] < 0.3)).tolist() == [30, 31, 32]
+    assert np.flatnonzero(runs[0][:, 1] < 0.3).tolist() == [30, 31, 32]
 
 
 def test_many_calls_give_the_same_outputs(bundled, large, face):

@@ -31,9 +31,7 @@ def ids(faces):
 def test_a_still_face_is_found_at_once_and_does_not_drift(bundled, portrait):
     results = play(scralign.Tracker(bundled, smooth=False), [portrait] * 300)
     assert all(ids(faces) == [1] for faces in results)
-    # The first fit is from the detector's box, and the later ones from each other.
-    assert mean_distance(results[-1][0].points, results[0][0].points) < 1.5
-    assert mean_distance(results[-1][0].points, results[2][0].points) < 0.4
+    assert mean_distance(results[-1][0].points, results[0][0].points) < 0.4
 
 
 def test_smoothing_steadies_a_noisy_face(bundled, portrait):

@@ -56,20 +56,20 @@ Cascade::Cascade(const Model& model, const Kernels& kernels)
 
 void Cascade::align(const Frame& frame, const Similarity& box_to_image) {
   start(box_to_image);
-  resume(frame, 0);
+  run(frame, 0, model_.stages.size(), Pixels::kNew);
 }
 
-void Cascade::resume(const Frame& frame, size_t first_stage) {
+Pixels Cascade::run(const Frame& frame, size_t first, size_t end, Pixels pixels) {
   const Stopwatch stopwatch(busy_ns_);
   estimates_.confidence_logit = estimates_.presence_logit = -kLargestExponent;
-  for (size_t index = first_stage; index < model_.stages.size(); ++index) {
+  for (size_t index = first; index < end; ++index) {
     const Stage& stage = model_.stages[index];
-    if (!stage.reuses_canvas &&
-        !warp_canvas(frame, stage.view, index == first_stage ? Pixels::kNew : Pixels::kAsBefore))
-      return;
+    if (!stage.reuses_canvas && !warp_canvas(frame, stage.view, pixels)) break;
+    pixels = Pixels::kAsBefore;
     describe(stage);
     regress(stage);
   }
+  return pixels;
 }
 
 void Cascade::start(const Similarity& box_to_image) {

@@ -14,8 +14,9 @@ class Cascade {
   Cascade(const Model& model, const Kernels& kernels);
 
   void align(const Frame& frame, const Similarity& box_to_image);
-  // From the current shape, through this stage and those after it. The stage has its own canvas.
-  void resume(const Frame& frame, size_t first_stage);
+  // From the current shape, through the stages from `first`, which has its own canvas, to before
+  // `end`. Returns what the next call on this frame may assume of its pixels.
+  Pixels run(const Frame& frame, size_t first, size_t end, Pixels pixels);
 
   // The steps of `align`, which training takes one at a time.
   void start(const Similarity& box_to_image);
@@ -31,7 +32,7 @@ class Cascade {
   Similarity pose() const;
   const Similarity& canvas_to_image() const { return canvas_to_image_; }
   const uint8_t* activations() const { return scratch_.activations.data(); }
-  // The time spent in `align` and `resume` since the last call.
+  // The time spent in `align` and `run` since the last call.
   uint64_t take_busy_ns() { return std::exchange(busy_ns_, 0); }
 
  private:

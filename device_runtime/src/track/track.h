@@ -65,7 +65,11 @@ struct Track {
   enum class State { kFree, kVisible, kLost };
 
   explicit Track(const Model& model)
-      : shape(model.mean_shape), estimates(model), smoother(model), identity(model) {}
+      : shape(model.mean_shape),
+        anchor(shape),
+        estimates(model),
+        smoother(model),
+        identity(model) {}
 
   // Takes over a face that another model has followed.
   void inherit(const Track& earlier) {
@@ -84,6 +88,10 @@ struct Track {
   Point velocity{};          // of the centre over the last frame, in pixels a second
   bool has_shape = false;    // not until this model has fitted the face
   std::vector<Point> shape;  // unsmoothed
+  // The coarse stages' last fit, in the box frame, and the frames since.
+  std::vector<Point> anchor;
+  int anchor_age = 0;
+  bool is_steady = false;  // whether the refining stages alone are worth trying
   Estimates estimates;
   float mismatch = 0;  // of the latest fit with the identity, while another face is near
   Smoother smoother;

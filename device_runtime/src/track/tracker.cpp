@@ -7,9 +7,13 @@ namespace {
 
 using State = Track::State;
 
-// A start keeps this much of the last shape's departure from the mean. Given all of it, whatever
+// A start keeps this much of the last shape's departure from the anchor. Given all of it, whatever
 // the stages do not correct would add up from frame to frame.
 constexpr float kKeptDetail = 0.8f;
+// The anchor is renewed after this many frames, so that it follows a turn or an open mouth.
+constexpr int kAnchorFrames = 10;
+// A new face is refined this often before it is shown, as it would be over its first frames.
+constexpr int kSettlingFits = 3;
 // The last stages only make small corrections. Past this move, in box sides, or below this
 // confidence, all the stages run.
 constexpr float kSmallMove = 0.025f, kSure = 0.9f;
@@ -27,6 +31,15 @@ constexpr double kHurrySeconds = 1;
 bool is_present(const Model& model, const Cascade& cascade) {
   return cascade.estimates().presence() >=
          (model.has(Head::kPresence) ? kLeastPresence : kLeastConfidence);
+}
+
+// Whether the cascade's fit is sure, and near where the track was heading.
+bool is_steady(const Track& track, Point drift, Cascade& cascade) {
+  float moved = 0;
+  for (size_t i = 0; i < track.shape.size(); ++i)
+    moved += distance(cascade.shape()[i], {track.shape[i].x + drift.x, track.shape[i].y + drift.y});
+  return moved < kSmallMove * track.pose.scale() * static_cast<float>(track.shape.size()) &&
+         cascade.estimates().confidence() >= kSure;
 }
 
 }  // namespace
@@ -94,34 +107,50 @@ float Tracker::advance_clock(double timestamp) {
   return static_cast<float>(seconds);
 }
 
-bool Tracker::refit(const Track& track, const Frame& frame, float seconds, Cascade& cascade) {
+Pixels Tracker::renew_anchor(Track& track, const Similarity& pose, const Frame& frame,
+                             Pixels pixels, Cascade& cascade) const {
+  cascade.start(pose);
+  pixels = cascade.run(frame, 0, refining_stage_, pixels);
+  const Similarity fit = cascade.pose();
+  if (std::isnormal(fit.squared_scale()))
+    std::transform(cascade.shape().begin(), cascade.shape().end(), track.anchor.begin(),
+                   fit.inverse());
+  track.anchor_age = 0;
+  return pixels;
+}
+
+Pixels Tracker::refine(const Track& track, Point drift, const Frame& frame, Pixels pixels,
+                       Cascade& cascade) const {
+  std::vector<Point>& start = cascade.shape();
+  const Similarity pose = track.pose;
+  for (size_t i = 0; i < start.size(); ++i) {
+    const Point anchor = pose(track.anchor[i]), last = track.shape[i];
+    start[i] = {anchor.x + kKeptDetail * (last.x - anchor.x) + drift.x,
+                anchor.y + kKeptDetail * (last.y - anchor.y) + drift.y};
+  }
+  return cascade.run(frame, refining_stage_, model_.stages.size(), pixels);
+}
+
+bool Tracker::refit(Track& track, const Frame& frame, float seconds, Cascade& cascade) {
   // Half the last move, since all of it would amplify noise; and none after a pause.
   const float lead = seconds < 0.2f ? seconds / 2 : 0;
   const Point drift{track.velocity.x * lead, track.velocity.y * lead};
   Similarity expected = track.pose;
   expected.shift = {expected.shift.x + drift.x, expected.shift.y + drift.y};
 
-  if (!track.has_shape) {
-    cascade.align(frame, expected);
-    return is_present(model_, cascade);
+  Pixels pixels = Pixels::kNew;
+  if (track.is_steady) {
+    if (++track.anchor_age >= kAnchorFrames) {
+      has_realigned_ = true;
+      pixels = renew_anchor(track, expected, frame, pixels, cascade);
+    }
+    pixels = refine(track, drift, frame, pixels, cascade);
+    if (is_steady(track, drift, cascade)) return is_present(model_, cascade);
   }
-  cascade.start(expected);
-  for (size_t i = 0; i < track.shape.size(); ++i) {
-    Point& point = cascade.shape()[i];
-    point.x += kKeptDetail * (track.shape[i].x + drift.x - point.x);
-    point.y += kKeptDetail * (track.shape[i].y + drift.y - point.y);
-  }
-  cascade.resume(frame, refining_stage_);
-  float moved = 0;
-  for (size_t i = 0; i < track.shape.size(); ++i) {
-    moved += distance(cascade.shape()[i], {track.shape[i].x + drift.x, track.shape[i].y + drift.y});
-  }
-  const bool is_small =
-      moved < kSmallMove * expected.scale() * static_cast<float>(track.shape.size());
-  if (!is_small || cascade.estimates().confidence() < kSure) {
-    has_realigned_ = true;
-    cascade.align(frame, expected);
-  }
+  has_realigned_ = true;
+  pixels = renew_anchor(track, expected, frame, pixels, cascade);
+  cascade.run(frame, refining_stage_, model_.stages.size(), pixels);
+  track.is_steady = track.has_shape && is_steady(track, drift, cascade);
   return is_present(model_, cascade);
 }
 
@@ -226,11 +255,11 @@ bool Tracker::try_best_candidate(const Picture& picture, Cascade& cascade) {
   if (is_known(best.pose)) return false;
   if (confirm(best, scanner_.min_size(), model_.detector, picture.frame(), cascade) &&
       !is_known(cascade.pose()))
-    admit(cascade);
+    admit(picture.frame(), cascade);
   return true;
 }
 
-void Tracker::admit(Cascade& cascade) {
+void Tracker::admit(const Frame& frame, Cascade& cascade) {
   if (!is_present(model_, cascade)) return;
   const Similarity pose = cascade.pose();
   // The lost face that it is most like; or else a free track; or else the one lost the longest.
@@ -247,7 +276,20 @@ void Tracker::admit(Cascade& cascade) {
       tracks_.begin(), tracks_.end(),
       [&](const Track& a, const Track& b) { return preference(a) < preference(b); });
   if (preference(track).first > 0) track.id = ++last_id_;
+  settle(track, frame, cascade);
   start_track(track, cascade);
+}
+
+// A fit from the detector's box is rougher than one from the face's own.
+void Tracker::settle(Track& track, const Frame& frame, Cascade& cascade) const {
+  Pixels pixels = renew_anchor(track, cascade.pose(), frame, Pixels::kAsBefore, cascade);
+  pixels = cascade.run(frame, refining_stage_, model_.stages.size(), pixels);
+  track.is_steady = cascade.estimates().confidence() >= kSure;
+  for (int i = 0; i < kSettlingFits && track.is_steady; ++i) {
+    keep_fit(track, cascade);
+    pixels = refine(track, {0, 0}, frame, pixels, cascade);
+    track.is_steady = cascade.estimates().confidence() >= kSure;
+  }
 }
 
 void Tracker::start_track(Track& track, Cascade& cascade) const {

@@ -21,7 +21,13 @@ class Tracker {
 
  private:
   float advance_clock(double timestamp);
-  bool refit(const Track& track, const Frame& frame, float seconds, Cascade& cascade);
+  // Leaves the cascade with the fit of the stages before the refining ones.
+  Pixels renew_anchor(Track& track, const Similarity& pose, const Frame& frame, Pixels pixels,
+                      Cascade& cascade) const;
+  // Runs the refining stages from the track's shape, moved by `drift`.
+  Pixels refine(const Track& track, Point drift, const Frame& frame, Pixels pixels,
+                Cascade& cascade) const;
+  bool refit(Track& track, const Frame& frame, float seconds, Cascade& cascade);
   void follow(Track& track, const Frame& frame, float seconds, Cascade& cascade);
   void separate_merged_tracks();
   // Returns whether it did any.
@@ -29,7 +35,8 @@ class Tracker {
   float size_to_search(const Picture& picture) const;
   // Returns whether that took an alignment.
   bool try_best_candidate(const Picture& picture, Cascade& cascade);
-  void admit(Cascade& cascade);
+  void admit(const Frame& frame, Cascade& cascade);
+  void settle(Track& track, const Frame& frame, Cascade& cascade) const;
   void start_track(Track& track, Cascade& cascade) const;
   void keep_fit(Track& track, Cascade& cascade) const;
   bool is_crowded(const Track& track) const;
