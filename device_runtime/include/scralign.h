@@ -240,6 +240,13 @@ typedef struct scr_crop_options {
 SCR_API scr_status scr_crop(const scr_image* image, const scr_point* points, int32_t point_count,
                             const scr_crop_options* options, uint8_t* pixels, size_t size);
 
+/* As scr_crop, but from a YUV format to BGR, by ITU-R BT.601. Luma is from 16 to 235, or with
+ * `full_range` from 0 to 255. Pixels must be packed. The chroma planes follow the luma's rows
+ * within the image's `size`, with the same row stride, or for I420 half of it. */
+SCR_API scr_status scr_crop_yuv(const scr_image* image, int full_range, const scr_point* points,
+                                int32_t point_count, const scr_crop_options* options,
+                                uint8_t* pixels, size_t size);
+
 /* Tracking ----------------------------------------------------------------------------------- */
 
 typedef struct scr_tracker_options {

@@ -68,6 +68,7 @@ nb::list track(Aligner& aligner, nb::handle pixels, Layout layout, Tracker& hand
 using Anchor = std::tuple<std::vector<int32_t>, float, float>;
 
 // sdk/scralign/_crop.py has made `points` float32 pairs, and `output` bytes of the crop's shape.
+// A planar image comes with its chroma's rows.
 void crop(nb::handle pixels, Layout layout, nb::handle points, const std::vector<Anchor>& given,
           nb::handle output) {
   const Image image(pixels, layout);
@@ -79,10 +80,15 @@ void crop(nb::handle pixels, Layout layout, nb::handle points, const std::vector
       sizeof options, anchors.data(), static_cast<int32_t>(anchors.size()),
       static_cast<int32_t>(result.shape[1]), static_cast<int32_t>(result.shape[0])};
   run_frame([&](int32_t*) {
-    const scr_image frame = image.describe();
-    return scr_crop(&frame, static_cast<const scr_point*>(shape.buf),
-                    static_cast<int32_t>(shape.shape[0]), &options,
-                    static_cast<uint8_t*>(result.buf), static_cast<size_t>(result.len));
+    scr_image frame = image.describe();
+    const auto* const places = static_cast<const scr_point*>(shape.buf);
+    const auto count = static_cast<int32_t>(shape.shape[0]);
+    auto* const bytes = static_cast<uint8_t*>(result.buf);
+    const auto size = static_cast<size_t>(result.len);
+    if (frame.format < SCR_FORMAT_YUYV)
+      return scr_crop(&frame, places, count, &options, bytes, size);
+    if (frame.format != SCR_FORMAT_YUYV) frame.height = frame.height / 3 * 2;
+    return scr_crop_yuv(&frame, false, places, count, &options, bytes, size);
   });
 }
 

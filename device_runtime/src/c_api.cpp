@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "image/crop.h"
+#include "loaded_model.h"
 #include "model/known_answer.h"
 #include "scralign.h"
 #include "structs.h"
@@ -9,19 +10,6 @@
 #include "telemetry/recorder.h"
 #include "telemetry/stopwatch.h"
 #include "track/tracker.h"
-
-namespace scr {
-
-struct LoadedModel : Model {
-  explicit LoadedModel(Model model) : Model(std::move(model)) {}
-  Counter unreported_load_ns;
-};
-
-}  // namespace scr
-
-struct scr_model {
-  std::shared_ptr<scr::LoadedModel> shared;
-};
 
 struct scr_aligner {
   explicit scr_aligner(const scr_model& source)
@@ -181,6 +169,15 @@ scr_status scr_crop(const scr_image* image, const scr_point* points, int32_t poi
   return guarded([&] {
     scr::crop(scr::Picture(read_struct(image, "image")), &required(points, "points"), point_count,
               read_struct(options, "options"), &required(pixels, "pixels"), size);
+  });
+}
+
+scr_status scr_crop_yuv(const scr_image* image, int full_range, const scr_point* points,
+                        int32_t point_count, const scr_crop_options* options, uint8_t* pixels,
+                        size_t size) {
+  return guarded([&] {
+    scr::crop_yuv(read_struct(image, "image"), full_range, &required(points, "points"), point_count,
+                  read_struct(options, "options"), &required(pixels, "pixels"), size);
   });
 }
 

@@ -27,7 +27,7 @@ def crop(
 
     `template` names one of the model's: the bundled model has "arcface", its default, and "dlib".
     Or it maps points, by number or by a point's or group's name, to their pixels in the crop.
-    YUV formats give grey. `format` and `mirrored` are as they were for finding the face.
+    YUV formats give BGR. `format` and `mirrored` are as they were for finding the face.
     """
     pixels, layout = runtime_layout(image, format, 0, mirrored)
     width, height = _sides(size)
@@ -38,11 +38,13 @@ def crop(
     points = np.ascontiguousarray(face.points, np.float32)
     if points.shape[1:] != (2,):
         raise InputError(f"the face's points must be (P, 2), not {points.shape}")
-    channels = pixels.shape[2:] if pixels.shape[2:] != (2,) else ()
+    channels = pixels.shape[2:]
+    if format in ("yuyv", "nv12", "nv21", "i420"):
+        pixels, channels = np.ascontiguousarray(pixels if format == "yuyv" else image), (3,)
     output = np.empty((height, width, *channels), np.uint8)
     _runtime.crop(pixels, layout, points, anchors, output)
     # A view with its channels reversed is read in its own order.
-    is_swapped = channels == (3,) and pixels.strides[2] != image.strides[2]
+    is_swapped = pixels.shape[2:] == (3,) and pixels.strides[2] != image.strides[2]
     return output[..., ::-1].copy() if is_swapped else output
 
 

@@ -115,6 +115,8 @@ scr_status crop(Script& script, const scr_image& image) {
                                 {members + 1, 1, {1, 1}}};
   const scr_crop_options options{sizeof options, anchors, 2, script.mostly(5), script.mostly(3)};
   Bytes pixels(5 * 3 * (1 + script.below(4)));
+  if (script.below(2))
+    return scr_crop_yuv(&image, script.below(2), points, 2, &options, pixels.data(), pixels.size());
   return scr_crop(&image, points, 2, &options, pixels.data(), pixels.size());
 }
 

@@ -90,13 +90,32 @@ def test_every_layout_gives_the_same_crop(astronaut, face):
     same(scralign.crop(np.asfortranarray(astronaut), face), crop)
     same(scralign.crop(cv2.cvtColor(astronaut, cv2.COLOR_BGR2BGRA), face)[..., :3], crop)
     same(scralign.crop(grey, face), crop[..., 1])
-    same(scralign.crop(np.dstack([grey, grey // 2]), face, format="yuyv"), crop[..., 1])
-    same(scralign.crop(np.vstack([grey, grey[:256]]), face, format="nv12"), crop[..., 1])
     flipped = replace(face, points=face.points * (-1, 1) + (511, 0))
     assert (
         np.abs(scralign.crop(astronaut[:, ::-1], flipped, mirrored=True) - crop.astype(int)).max()
         <= 1
     )
+
+
+@pytest.mark.parametrize("name", ["yuyv", "nv12", "nv21", "i420"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_yuv_frame_gives_the_colours_that_opencv_reads(astronaut, face, name, mirrored):
+    frame = cv2.cvtColor(astronaut, cv2.COLOR_BGR2YUV_I420)
+    u, v = frame[512:].reshape(2, 256, 256)
+    chroma = np.dstack([v, u] if name == "nv21" else [u, v]).reshape(256, 512)
+    if name == "yuyv":
+        frame = np.dstack([frame[:512], chroma.repeat(2, 0)])
+    elif name != "i420":
+        frame = np.vstack([frame[:512], chroma])
+    bgr = cv2.cvtColor(frame, getattr(cv2, f"COLOR_YUV2BGR_{name.upper()}"))
+    # So wide that it reaches outside the frame.
+    options = {"template": {"left_eye": (64, 70), "right_eye": (48, 70)}, "mirrored": mirrored}
+    ours, expected = (
+        scralign.crop(frame, face, format=name, **options),
+        scralign.crop(bgr, face, **options),
+    )
+    assert np.abs(ours - expected.astype(int)).mean() < 1.5
+    assert not ours[-1 if mirrored else 0].any()
 
 
 def test_a_pickled_face_keeps_its_names(astronaut, face):
