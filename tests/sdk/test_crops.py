@@ -109,7 +109,7 @@ def test_a_yuv_frame_gives_the_colours_that_opencv_reads(astronaut, face, name, 
         frame = np.vstack([frame[:512], chroma])
     bgr = cv2.cvtColor(frame, getattr(cv2, f"COLOR_YUV2BGR_{name.upper()}"))
     # So wide that it reaches outside the frame.
-    options = {"template": {"left_eye": (64, 70), "right_eye": (48, 70)}, "mirrored": mirrored}
+    options = {"template": {"left_eye": (64, 56), "right_eye": (48, 56)}, "mirrored": mirrored}
     ours, expected = (
         scralign.crop(frame, face, format=name, **options),
         scralign.crop(bgr, face, **options),
