@@ -13,7 +13,7 @@ let package = Package(
       displayVersion: "1.0",
       bundleVersion: "1",
       supportedDeviceFamilies: [.phone],
-      supportedInterfaceOrientations: [.portrait],
+      supportedInterfaceOrientations: [.portrait, .landscapeLeft, .landscapeRight],
       capabilities: [
         .camera(purposeString: "Landmarks are drawn on your face. No picture leaves this phone."),
         .localNetwork(

@@ -11,10 +11,13 @@ final class Camera: NSObject, AVCaptureVideoDataOutputSampleBufferDelegate, @unc
 
   let preview: AVCaptureVideoPreviewLayer
   private let session: AVCaptureSession
+  private let output = AVCaptureVideoDataOutput()
   private let queue = DispatchQueue(label: "camera", qos: .userInitiated)
   private var watcher: Watcher?
   private var sightings: Sightings.Continuation?
   private var orientation = Orientation.up
+  /// The updates end when either is released.
+  private var rotation: (AVCaptureDevice.RotationCoordinator, NSKeyValueObservation)?
 
   override init() {
     let session = AVCaptureSession()
@@ -61,7 +64,6 @@ final class Camera: NSObject, AVCaptureVideoDataOutputSampleBufferDelegate, @unc
     guard
       let device = AVCaptureDevice.default(.builtInWideAngleCamera, for: .video, position: .front)
     else { throw CameraError(errorDescription: "This device has no front camera.") }
-    let output = AVCaptureVideoDataOutput()
     output.videoSettings = [
       kCVPixelBufferPixelFormatTypeKey as String: kCVPixelFormatType_420YpCbCr8BiPlanarFullRange
     ]
@@ -69,14 +71,25 @@ final class Camera: NSObject, AVCaptureVideoDataOutputSampleBufferDelegate, @unc
     session.sessionPreset = .hd1280x720
     session.addInput(try AVCaptureDeviceInput(device: device))
     session.addOutput(output)
-    // The frames are read as the sensor gives them, and described as the preview shows them.
-    guard let shown = preview.connection, let delivered = output.connection(with: .video) else {
-      throw CameraError(errorDescription: "The camera gives no video.")
-    }
+    // The angle changes when the preview enters a window, and whenever the screen turns.
     let coordinator = AVCaptureDevice.RotationCoordinator(device: device, previewLayer: preview)
-    shown.videoRotationAngle = coordinator.videoRotationAngleForHorizonLevelPreview
+    let observation = coordinator.observe(
+      \.videoRotationAngleForHorizonLevelPreview, options: .initial
+    ) { [weak self] coordinator, _ in
+      guard let self else { return }
+      let angle = coordinator.videoRotationAngleForHorizonLevelPreview
+      queue.async { self.rotate(to: angle) }
+    }
+    rotation = (coordinator, observation)
+  }
+
+  /// The frames are read as the sensor gives them, and described as the preview shows them.
+  private func rotate(to angle: CGFloat) {
+    guard let shown = preview.connection, let delivered = output.connection(with: .video),
+      shown.isVideoRotationAngleSupported(angle)
+    else { return }
+    shown.videoRotationAngle = angle
     orientation = Orientation(
-      clockwiseDegrees: Int(shown.videoRotationAngle - delivered.videoRotationAngle),
-      mirrored: shown.isVideoMirrored)
+      clockwiseDegrees: Int(angle - delivered.videoRotationAngle), mirrored: shown.isVideoMirrored)
   }
 }
