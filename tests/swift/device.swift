@@ -6,7 +6,7 @@ import ScralignClient
 import ScralignFaceModel
 
 struct Command: Decodable {
-  struct Picture: Decodable {
+  struct Picture: Codable {
     let pixels: Data
     let width, height, bytesPerRow: Int
     let format: Int32
@@ -20,11 +20,14 @@ struct Command: Decodable {
   }
 
   let name: String
-  let url, token, publicKey, cache, reference: String?
+  let url, token, publicKey, cache, reference, template: String?
   let telemetry: Bool?
   let telemetryInterval, updateInterval, startTimeout, timestamp: Double?
   let picture: Picture?
   let box: Box?
+  let size, height: Int?
+  let parts: [String]?
+  let anchors: [Anchor]?
 }
 
 actor App {
@@ -36,6 +39,7 @@ actor App {
     switch command.name {
     case "connect": return try connect(command)
     case "bundled": try use(.bundledFaceModel())
+    case "load": try use(Aligner(contentsOf: URL(fileURLWithPath: command.reference!)))
     case "aligner":
       try await use(client.aligner(command.reference!))
       fallthrough
@@ -44,12 +48,30 @@ actor App {
     case "update": try await client.update()
     case "flush": try await client.flush()
     case "close": await client.close()
-    case "align": return try aligner.align(command.picture!.frame, box: command.box!)
+    case "align": return try align(command)
+    case "measures": return try align(command).measures.mapValues(\.description)
+    case "parts": return try command.parts!.map { try align(command)[$0] }
+    case "crop": return try crop(command)
     case "find": return try aligner.find(in: command.picture!.frame)
     case "track": return try tracker.update(command.picture!.frame, timestamp: command.timestamp!)
     default: fatalError("no command \(command.name)")
     }
     return true
+  }
+
+  private func align(_ command: Command) throws -> Face {
+    try aligner.align(command.picture!.frame, box: command.box!)
+  }
+
+  private func crop(_ command: Command) throws -> Command.Picture {
+    let (frame, face, size) = (command.picture!.frame, try align(command), command.size!)
+    let crop =
+      try command.anchors.map {
+        try frame.crop(face, width: size, height: command.height!, anchors: $0)
+      } ?? frame.crop(face, size: size, template: command.template)
+    return Command.Picture(
+      pixels: Data(crop.pixels), width: crop.width, height: crop.height,
+      bytesPerRow: crop.pixels.count / crop.height, format: crop.format.rawValue, orientation: 1)
   }
 
   private func use(_ aligner: Aligner) throws {
