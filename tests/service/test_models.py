@@ -151,6 +151,28 @@ def test_a_page_of_versions_is_shorter_if_their_metadata_is_large(api):
     ]
 
 
+@pytest.mark.both_layouts
+def test_the_dashboards_pages_stay_small_if_metadata_is_large(server, admin, api):
+    loss = {"fraction": 0.5, "training_loss": 1, "validation_loss": 1}
+    curve = {"errors": [0.25] * 250_000, "shares": [0.5] * 250_000}
+    words = dict.fromkeys(("preset", "seed", "settings", "scralign"), "x" * 500_000)
+    files = [
+        with_metadata(report={"nme": 1, "align_us": 1e308}, provenance=words, licence="x" * 10**6),
+        with_metadata(report={"curves": [loss | {"step": f"{n:0200}"} for n in range(10_000)]}),
+        with_metadata(report={"nme": 3.25, "curve": curve}),
+    ]
+    model = unique_name()
+    for file in files:
+        api.post(f"/v1/models/{model}/versions", content=file).raise_for_status()
+    with server.http(None) as viewer:
+        viewer.get(admin.dashboard_link())
+        paths = [f"?model={model}", f"?model={model}&before=3", *(f"/{model}/{n}" for n in "123")]
+        pages = [viewer.get(f"/dashboard/models{path}").raise_for_status().text for path in paths]
+    assert max(map(len, pages)) < 150_000
+    assert all(words in pages[0] for words in ("Version 3", "3.25%", "Older versions"))
+    assert f"/{model}/1" not in pages[0]
+
+
 def test_a_report_may_hold_what_is_not_a_number(api):
     file = with_metadata(report={"nme": float("nan")})
     versions = f"/v1/models/{unique_name()}/versions"

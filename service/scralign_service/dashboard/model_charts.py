@@ -1,15 +1,29 @@
 """Figures of versions and of their training."""
 
 import html
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby
-from typing import Any, Self
+from itertools import groupby, islice
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from scralign_service.dashboard.charts import COLOUR_COUNT, Figure, Key, figure, line, log_axis
 from scralign_service.telemetry.schemas import Group
+
+MAX_CURVE_POINTS = 1000
+MAX_STEPS = 40
+MAX_STEP_LENGTH = 60
+
+
+def _thin(points: object) -> object:
+    if isinstance(points, list) and len(points) > MAX_CURVE_POINTS:
+        return points[:: math.ceil(len(points) / MAX_CURVE_POINTS)]
+    return points
+
+
+_THINNED = BeforeValidator(_thin)
 
 
 class _Finite(BaseModel):
@@ -17,12 +31,12 @@ class _Finite(BaseModel):
 
 
 class ErrorCurve(_Finite):
-    errors: list[float]
-    shares: list[float]
+    errors: Annotated[list[float], _THINNED]
+    shares: Annotated[list[float], _THINNED]
 
 
 class LossPoint(_Finite):
-    step: str
+    step: Annotated[str, AfterValidator(lambda step: step[:MAX_STEP_LENGTH])]
     fraction: float
     training_loss: float
     validation_loss: float
@@ -35,10 +49,10 @@ class Scores(_Finite):
     nme: float | None = None
     failure_rate: float | None = None
     auc: float | None = None
-    align_us: PositiveFloat | None = None
+    align_us: float | None = Field(default=None, gt=1e-3, lt=1e12)
     training_seconds: float | None = None
     curve: ErrorCurve | None = None
-    curves: list[LossPoint] = []
+    curves: Annotated[list[LossPoint], _THINNED] = []
 
     @classmethod
     def of(cls, report: Mapping[str, Any]) -> Self:
@@ -71,7 +85,7 @@ def error_against_speed(
     traces = {key: trace for key in times if (trace := _versions_trace(key, times[key], scores))}
     x = log_axis(
         (time for trace in traces.values() for time in trace["x"]),
-        title={"text": "median time for a frame, µs"},
+        title={"text": "median frame time, µs"},
     )
     y = {"title": {"text": "validation error"}, "ticksuffix": "%"}
     return list(traces), figure(traces.values(), x, y)
@@ -100,7 +114,7 @@ def error_curves(scores: Mapping[int, Scores]) -> tuple[list[Key], Figure]:
     curves = {Key(f"v{n}", n - 1): each.curve for n, each in scores.items() if each.curve}
     traces = [line(key, curve.errors, curve.shares) for key, curve in curves.items()]
     x = {"title": {"text": "error"}, "ticksuffix": "%"}
-    y = {"title": {"text": "faces at or under it"}, "tickformat": ".0%", "range": [0, 1.02]}
+    y = {"title": {"text": "share within this error"}, "tickformat": ".0%", "range": [0, 1.02]}
     return list(curves), figure(traces, x, y, hovermode="x unified")
 
 
@@ -108,18 +122,18 @@ def loss_curves(points: Sequence[LossPoint]) -> tuple[list[Key], dict[str, Figur
     """The stages share a figure. Other steps' losses are of other kinds, and have their own."""
     keys = {"training_loss": Key("Training", 0), "validation_loss": Key("Validation", 1)}
     traces: dict[str, list[dict[str, Any]]] = {}
-    for step, group in groupby(points, lambda point: point.step):
+    for step, group in islice(groupby(points, lambda point: point.step), MAX_STEPS):
         of_step = list(group)
         x = [point.fraction for point in of_step]
         traces.setdefault(
-            "Error of the stages" if step.startswith("Stage") else f"{step} loss", []
+            "Error after each stage" if step.startswith("Stage") else f"{step} loss", []
         ).extend(
             line(key, x, [getattr(point, field) for point in of_step], text=html.escape(step))
             for field, key in keys.items()
         )
-    x_axis = {"title": {"text": "part of the job"}, "tickformat": ".0%"}
+    x_axis = {"title": {"text": "training progress"}, "tickformat": ".0%"}
     y_axis = {"rangemode": "tozero", "hoverformat": ".3f"}
     return list(keys.values()), {
-        title: figure(each, x_axis, y_axis | {"ticksuffix": "%" * ("stages" in title)})
+        title: figure(each, x_axis, y_axis | {"ticksuffix": "%" * title.startswith("Error")})
         for title, each in traces.items()
     }

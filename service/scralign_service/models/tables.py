@@ -7,6 +7,8 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from scralign_service.store.database import Table, now
 
+METADATA = "metadata"
+
 
 class Version(Table):
     """A deleted version keeps its row, so that its number and its job are never used again."""
@@ -21,10 +23,11 @@ class Version(Table):
     size_bytes: Mapped[int]
     worst_fits_sha256: Mapped[str | None]
     needed_runtime: Mapped[str]
-    licence: Mapped[str | None]
     job_id: Mapped[str | None] = mapped_column(unique=True)
-    lineage: Mapped[dict[str, Any]]
-    report: Mapped[dict[str, Any]]
+    # An uploaded file can put megabytes into these, so they are loaded only when they are read.
+    licence: Mapped[str | None] = mapped_column(deferred_group=METADATA)
+    lineage: Mapped[dict[str, Any]] = mapped_column(deferred_group=METADATA)
+    report: Mapped[dict[str, Any]] = mapped_column(deferred_group=METADATA)
     created_at: Mapped[datetime] = mapped_column(default=now)
     # When a promotion last put it on a channel while it was on none. Votes count from then.
     released_at: Mapped[datetime | None]

@@ -12,7 +12,7 @@ from scralign_service.models.metadata import inspect_model
 from scralign_service.models.publishing import StoredModel, add_version
 from scralign_service.models.purging import keep_files
 from scralign_service.models.tables import Version
-from scralign_service.models.versions import live_versions, lock_model
+from scralign_service.models.versions import live_versions, lock_model, with_metadata
 from scralign_service.store.backend import Backend
 
 _ONE_AT_A_TIME = anyio.CapacityLimiter(1)
@@ -52,6 +52,7 @@ def _add_file(backend: Backend, name: str, file: Path, actor: str) -> tuple[Vers
         backend.storage.put("models", sha256, content)
     with backend.sessions.begin() as session:
         lock_model(session, name)
-        if same := session.scalar(live_versions(name).where(Version.sha256 == sha256)):
+        query = with_metadata(live_versions(name)).where(Version.sha256 == sha256)
+        if same := session.scalar(query):
             return same, False
         return add_version(session, name, stored, lineage), True

@@ -2,7 +2,6 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Text, cast, func
 
 from scralign_service.auth.permissions import Admin, AnyToken, Reader
 from scralign_service.auth.tables import Scope
@@ -12,7 +11,6 @@ from scralign_service.http.downloads import send_file
 from scralign_service.http.paging import Paging, paginate
 from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models import versions
-from scralign_service.models.metadata import MAX_BYTES as MAX_METADATA_BYTES
 from scralign_service.models.releases import get_pullable_version
 from scralign_service.models.schemas import (
     Installation,
@@ -52,15 +50,8 @@ def delete_model(_: Admin, session: Transaction, name: Name) -> None:
 @router.get("/{name}/versions")
 def list_versions(_: Reader, session: Transaction, name: Name, page: Paging) -> VersionList:
     query = versions.live_versions(versions.get_model(session, name).name)
-    # Uploaded metadata can be large, and a page of it must not fill the process's memory.
-    texts = (
-        cast(Version.report, Text)
-        + cast(Version.lineage, Text)
-        + func.coalesce(Version.licence, "")
-    )
-    largest = session.scalar(query.order_by(None).with_only_columns(func.max(func.length(texts))))
-    page = replace(page, limit=min(page.limit, 1 + MAX_METADATA_BYTES // (largest or 1)))
-    rows, cursor = paginate(session, query, page, Version.version)
+    page = replace(page, limit=versions.affordable_count(session, query, page.limit))
+    rows, cursor = paginate(session, versions.with_metadata(query), page, Version.version)
     return VersionList.model_validate({"versions": rows, "next_cursor": cursor})
 
 

@@ -2,12 +2,25 @@
 
 import time
 
-from sqlalchemy import BigInteger, Select, Update, case, literal, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import (
+    BigInteger,
+    Select,
+    Text,
+    Update,
+    case,
+    cast,
+    func,
+    literal,
+    or_,
+    select,
+    update,
+)
+from sqlalchemy.orm import Session, undefer_group
 
 from scralign_service.errors import ConflictError, MissingError
+from scralign_service.models.metadata import MAX_BYTES as MAX_METADATA_BYTES
 from scralign_service.models.purging import mark_deleted
-from scralign_service.models.tables import Channel, Model, Version
+from scralign_service.models.tables import METADATA, Channel, Model, Version
 from scralign_service.store.database import lock
 
 
@@ -18,6 +31,21 @@ def live_models() -> Select[Model]:
 def live_versions(name: str) -> Select[Version]:
     query = select(Version).where(Version.model == name, Version.deleted_at.is_(None))
     return query.order_by(Version.version)
+
+
+def with_metadata(query: Select[Version]) -> Select[Version]:
+    return query.options(undefer_group(METADATA))
+
+
+def affordable_count(session: Session, query: Select[Version], wanted: int) -> int:
+    """How many of these versions may be loaded at once, with their metadata."""
+    texts = (
+        cast(Version.report, Text)
+        + cast(Version.lineage, Text)
+        + func.coalesce(Version.licence, "")
+    )
+    largest = session.scalar(query.order_by(None).with_only_columns(func.max(func.length(texts))))
+    return min(wanted, 1 + MAX_METADATA_BYTES // (largest or 1))
 
 
 def get_model(session: Session, name: str) -> Model:
