@@ -100,7 +100,9 @@ def test_another_worker_takes_over_and_the_revived_one_does_no_harm(
         successor.terminate()
         assert successor.wait(PATIENCE_SECONDS) == 0
         worker.resume()
-        wait_until(lambda: "attempt was dropped" in server.log.with_name("worker.log").read_text())
+        wait_until(
+            lambda: "attempt was abandoned" in server.log.with_name("worker.log").read_text()
+        )
         assert (refreshed(api, job), log_of(api, job)) == (finished, log)
         assert_one_version(api, job, unbroken_sha256)
     wait_until(lambda: not checkpoints_of(server, job))

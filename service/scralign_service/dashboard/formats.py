@@ -69,7 +69,7 @@ def failure(kind: str) -> str:
     return {
         "download": "the download was damaged",
         "load": "it did not load, or gave a wrong answer",
-        "incompatible": "it has other points, or no detector",
+        "incompatible": "it has different points, or lacks the detector",
     }[kind]
 
 

@@ -34,7 +34,7 @@ async def _admins_upload(
     try:
         form = await request.form(max_files=1, max_fields=8)
     except ClientDisconnect as error:
-        raise InvalidError("file: the upload was broken off") from error
+        raise InvalidError("file: the upload was interrupted") from error
     try:
         yield _validated(dict(form))
     finally:

@@ -62,14 +62,14 @@ def render_problem(error: BaseException) -> Response:
         case HTTPException():
             return _problem(HTTPStatus(error.status_code), error.detail, error.headers)
         case ClientDisconnect():
-            return _problem(HTTPStatus.BAD_REQUEST, "the request was broken off")
+            return _problem(HTTPStatus.BAD_REQUEST, "the request was interrupted")
     if "cannot contain NUL" in cause_of(error):
-        return _problem(HTTPStatus.UNPROCESSABLE_ENTITY, "text may not hold the character NUL")
+        return _problem(HTTPStatus.UNPROCESSABLE_ENTITY, "text may not contain a NUL character")
     if outage := describe_outage(error):
         logger.error(outage.message, extra={"cause": cause_of(error)})
         return _problem(outage.status, outage.message, {"Retry-After": "5"})
     logger.error("a request failed", exc_info=error)
-    return _problem(HTTPStatus.INTERNAL_SERVER_ERROR, "the service's log has the cause")
+    return _problem(HTTPStatus.INTERNAL_SERVER_ERROR, "an internal error; see the service's log")
 
 
 def _problem(

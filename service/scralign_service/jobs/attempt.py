@@ -71,7 +71,7 @@ class Attempt(threading.Thread):
             except Exception as error:
                 self._record(self._change_for(error))
         except (LeaseLostError, _StoppedError):
-            logger.info("The attempt was dropped", extra={"job": self.job.id})
+            logger.info("The attempt was abandoned", extra={"job": self.job.id})
         finally:
             self._heartbeat.end()
 
@@ -94,7 +94,7 @@ class Attempt(threading.Thread):
             except ScralignError as error:
                 raise ScralignError(str(error).replace(f"{workspace.folder}{os.sep}", "")) from None
             except UnexpectedError as error:
-                raise ScralignError(f"the job met a {error}; see the worker's log") from None
+                raise ScralignError(f"the job raised {error}; see the worker's log") from None
 
     def _change_for(self, error: Exception) -> Change:
         if isinstance(error, _StoppedError):
@@ -106,7 +106,7 @@ class Attempt(threading.Thread):
         if isinstance(error, ScralignError | RequestError):
             return partial(fail_job, reason=str(error))
         logger.error("The job failed", exc_info=error, extra={"job": self.job.id})
-        return partial(fail_job, reason=f"the worker met a {type(error).__name__}; see its log")
+        return partial(fail_job, reason=f"the worker raised {type(error).__name__}; see its log")
 
     def _fetch_inputs(self, workspace: Workspace) -> None:
         job, storage = self.job, self._backend.storage
