@@ -138,17 +138,12 @@ def _heavy_requests(
 ) -> Iterator[tuple[str, Callable[[], list[int]]]]:
     versions, rng = "/v1/models/face/versions", np.random.default_rng(0)
     api.post(versions, content=MODEL.read_bytes()).raise_for_status()
-
-    def trials(count: int, photo: bytes) -> Callable[[], list[int]]:
-        send = partial(api.post, "/dashboard/models/face/1/trial", content=photo)
-        return partial(_at_once, count, send)
-
     png = cv2.imencode(".png", np.zeros((15_000, 16_000, 4), np.uint16))[1].tobytes()
-    yield "a trial of a 240-megapixel, 16-bit PNG", trials(1, png)
-    photo = cv2.imencode(".jpg", rng.integers(96, 160, (3000, 4000, 3), np.uint8))[1].tobytes()
-    yield "20 trials of 12 megapixels in 60 MB", trials(20, photo.ljust(60 * 10**6, b"\0"))
     archive = _zipped({"a.png": png, "a.pts": _pts(rng)}, zipfile.ZIP_STORED)
-    yield "an upload of that PNG", partial(_at_once, 1, partial(_upload, api, archive))
+    yield (
+        "an upload of a 240-megapixel, 16-bit PNG",
+        partial(_at_once, 1, partial(_upload, api, archive)),
+    )
     lost = _zipped({f"{number}.pts": _pts(rng) for number in range(20_000)})
     yield "4 uploads of 20,000 faulty faces", partial(_at_once, 4, partial(_upload, api, lost))
     send = partial(api.post, versions, content=MODEL.read_bytes().ljust(MAX_MODEL_BYTES, b"\0"))

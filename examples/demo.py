@@ -1,29 +1,36 @@
-"""The whole path on one machine: serve, upload, train, pull, align, report, see the FPS."""
+"""The whole path on one machine: serve, upload, train, pull, align, report, see the FPS.
+
+On a terminal it goes on to offer a link for a phone.
+"""
 
 import argparse
 import itertools
 import logging
+import os
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from os import environ
 from pathlib import Path
 
 import numpy as np
+import segno
 import skimage.data
 from rich.progress import Progress
 
 import scralign
+from scralign._aligner import BUNDLED_MODEL
 from scralign._media.drawing import draw_faces
 from scralign._media.images import write_image
 from scralign_service.learning.data import read_dataset
 from scralign_service.learning.data.synthetic import write_synthetic_faces
+from scralign_service.phone.addresses import network_addresses
 
 OUTPUT = Path("demo-output")
 DATA_DIR = OUTPUT / "service"
@@ -33,6 +40,8 @@ SERVE = [
     *("serve", "--data-dir", str(DATA_DIR.resolve()), "--port", "0"),
 ]
 MODEL = "face"
+# A phone gets the bundled model, which knows real faces and has a detector.
+PHONE_MODEL = "face68"
 GENERATED_FACES = 200
 ALIGNED_FACES = 20
 REPEATS = 100
@@ -44,7 +53,7 @@ REPORT_SECONDS = 5
 def running_service() -> Iterator[str]:
     """Yields the service's address."""
     # Settings meant for another service stay out, so this one generates its own admin token.
-    environment = {name: value for name, value in environ.items() if "SCRALIGN_" not in name}
+    environment = {name: value for name, value in os.environ.items() if "SCRALIGN_" not in name}
     environment["SCRALIGN_LOG_LEVEL"] = "warning"
     with subprocess.Popen(SERVE, stdout=subprocess.PIPE, text=True, env=environment) as service:
         try:
@@ -105,7 +114,36 @@ def act_as_a_camera_app(device: scralign.Client, data: Path) -> None:
         time.sleep(-time.monotonic() % (1 / CAMERA_FPS))
 
 
-def keep_the_dashboard_live(url: str, token: str, link: str, data: Path) -> None:
+def offer_a_phone_link(admin: scralign.Client, address: str, dashboard: str) -> None:
+    """Nothing listens on the network until the user asks."""
+    # Not sys.stdin, whose lock this thread would hold while the interpreter exits.
+    while os.read(sys.stdin.fileno(), 1024):
+        try:
+            link = admin.phone_link(PHONE_MODEL, address=address)["url"]
+        except scralign.ScralignError as error:
+            print(f"error: {error}")
+            continue
+        segno.make_qr(link).terminal(compact=True, border=2)
+        print(
+            f"Scan this with a phone on the same network as {address}. It works for an hour.\n"
+            "The browser warns of a self-signed certificate: choose to visit the page anyway.\n"
+            f"Phone: {link}\nIts timings: {dashboard}&model={PHONE_MODEL}"
+        )
+
+
+def lead_to_a_camera(admin: scralign.Client, dashboard: str) -> None:
+    admin.promote(PHONE_MODEL, admin.upload_model(PHONE_MODEL, BUNDLED_MODEL)["version"])
+    print(f"\nThis computer's camera: {admin.phone_link(PHONE_MODEL)['url']}")
+    if address := next(iter(network_addresses()), None):
+        print(f"To try a phone, press Enter. That opens a port on {address}, for phones alone.")
+        arguments = (admin, address, dashboard)
+        threading.Thread(target=offer_a_phone_link, args=arguments, daemon=True).start()
+    else:
+        print("To try a phone, connect this computer to the phone's Wi-Fi and run the demo again.")
+
+
+def keep_the_dashboard_live(admin: scralign.Client, url: str, token: str, data: Path) -> None:
+    link = admin.dashboard_link()
     # Ctrl-C stops the service too, so the last report cannot be sent; that needs no warning.
     logging.getLogger("scralign").setLevel(logging.ERROR)
     with (
@@ -121,6 +159,7 @@ def keep_the_dashboard_live(url: str, token: str, link: str, data: Path) -> None
         print(f"\nDashboard: {link}")
         print(f"To use its buttons, log in with the token in {DATA_DIR / 'admin-token'}.")
         print(f"This machine goes on aligning {CAMERA_FPS} faces a second. Press Ctrl-C to stop.")
+        lead_to_a_camera(admin, link)
         act_as_a_camera_app(device, data)
 
 
@@ -155,7 +194,7 @@ def run(data: Path | None, effort: float) -> None:
             align_a_real_photo()
             print_timings(admin)
             if sys.stdin.isatty() and sys.stdout.isatty():
-                keep_the_dashboard_live(url, token, admin.dashboard_link(), data)
+                keep_the_dashboard_live(admin, url, token, data)
     print("\nThe service has stopped. This starts it again and prints a link to the dashboard:")
     print(f"  {shlex.join(SERVE)}")
 

@@ -11,13 +11,14 @@ from pathlib import Path
 import httpx
 
 from scralign._media.images import read_image
+from scralign_service.phone.addresses import network_addresses
 from tests.support.server_fixtures import PATIENCE_SECONDS, wait_until
 
 DEMO = [sys.executable, Path(__file__).parents[1] / "examples" / "demo.py", "--effort", "0.1"]
 
 
-def dashboard_link(output_lines):
-    return next(line for line in output_lines if line.startswith("Dashboard:")).split()[1]
+def link_after(label, output_lines):
+    return next(line for line in output_lines if line.startswith(label)).split()[-1]
 
 
 def dashboard_text(link):
@@ -39,7 +40,7 @@ def test_runs_without_a_terminal_and_then_again_on_one(tmp_path, drawn_folder):
     reopen = shlex.split(output.splitlines()[-1])
     with subprocess.Popen(reopen, stdout=subprocess.PIPE, text=True) as service:
         try:
-            page = dashboard_text(dashboard_link(service.stdout))
+            page = dashboard_text(link_after("Dashboard:", service.stdout))
             assert "<td>2,000</td>" in page
             assert "simulated" not in page
         finally:
@@ -60,9 +61,16 @@ def test_runs_without_a_terminal_and_then_again_on_one(tmp_path, drawn_folder):
     ):
         os.close(terminal)
         try:
-            link = dashboard_link(lines)
+            link = link_after("Dashboard:", lines)
             assert "stable: 2" in dashboard_text(link)
             wait_until(lambda: frames_shown(link) > 4000)  # it goes on aligning and reporting
+            assert "Start the camera" in dashboard_text(link_after("This computer's camera", lines))
+            assert ("press Enter" in next(lines)) == bool(network_addresses())
+            if network_addresses():
+                os.write(screen, b"\n")
+                phone = link_after("Phone:", lines)
+                assert re.match(r"https://.*/phone#follow=face68@stable&token=", phone)
+                assert httpx.get(phone, verify=False, trust_env=False).is_success
         finally:
             os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
         assert demo.communicate(timeout=PATIENCE_SECONDS)[1] == b""

@@ -18,6 +18,7 @@ from scralign_service.http.problems import DOCUMENTED_RESPONSES, install_problem
 from scralign_service.jobs import routes as jobs
 from scralign_service.models import routes as models
 from scralign_service.models.signing import load_signer
+from scralign_service.phone import routes as phone
 from scralign_service.store.backend import Backend
 from scralign_service.store.database import MAX_CONNECTIONS
 from scralign_service.telemetry import routes as telemetry
@@ -41,6 +42,6 @@ def create_app(backend: Backend) -> FastAPI:
     app.add_middleware(Observer)
     install_problem_renderer(app)
     # Routes are tried in order, so the busiest come first.
-    for feature in (telemetry, models, operations, auth, datasets, jobs, dashboard):
+    for feature in (telemetry, models, operations, auth, datasets, jobs, dashboard, phone):
         app.include_router(feature.router)
     return app

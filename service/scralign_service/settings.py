@@ -33,6 +33,8 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("scralign"))
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
+    # For the temporary HTTPS ports of phone links. 0 picks a free one.
+    phone_port: int = Field(default=0, ge=0, le=65535)
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     admin_token: SecretStr | None = None

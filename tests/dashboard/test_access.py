@@ -27,14 +27,14 @@ def test_only_a_link_or_a_login_opens_the_pages(server, stranger, device_token):
     model = server.publish(b"first")
     for key in ("", "wrong", device_token, ADMIN_TOKEN):
         assert stranger.get("/dashboard", params={"key": key}).status_code == 401
-    for path in ("/models", "/jobs", "/jobs/a", "/summary.csv", f"/devices/m/{installation()}"):
+    device = f"/devices/m/{installation()}"
+    for path in ("/models", "/phone", "/jobs", "/jobs/a", "/summary.csv", device):
         response = stranger.get(f"/dashboard{path}")
         assert response.status_code == 401
         assert 'name="token"' in response.text
         assert model not in response.text
-    assert stranger.post(f"/dashboard/models/{model}/1/trial", content=b"").status_code == 401
     assert stranger.post("/dashboard/login", data={"token": device_token}).status_code == 403
-    assert stranger.get("/dashboard/static/..%2Froutes.py").status_code == 404
+    assert stranger.get("/dashboard/static/0/..%2Froutes.py").status_code == 404
 
 
 @pytest.mark.parametrize("then", ["//example.invalid", "https://example.invalid/dashboard/", ""])
@@ -46,7 +46,7 @@ def test_a_login_leads_only_into_the_dashboard(stranger, then):
 def test_a_link_shows_no_buttons_and_nothing_of_a_data_set(server, admin, stranger, uploaded_faces):
     model, link = server.publish(b"first"), admin.dashboard_link()
     assert link.partition("key=")[2] not in stranger.get(link).text
-    for path in (f"/models?model={model}", f"/models/{model}/1", "/jobs"):
+    for path in (f"/models?model={model}", f"/models/{model}/1", "/jobs", "/phone"):
         text = stranger.get(f"/dashboard{path}").raise_for_status().text
         assert "data-api" not in text
         assert "worst-fits" not in text
@@ -85,7 +85,7 @@ def test_every_kind_of_report_has_its_pages_and_exports(server, api, logged_in):
     send(api, model, [10**6] * 3, installation=timed, device_type="=cmd", simulated=True)
 
     assert "fails to load on 1 of 1 device." in logged_in.get(fleet).text
-    assert "It dropped version 2" in logged_in.get(f"/dashboard/devices/{model}/{failed}").text
+    assert "Version 2 failed on it" in logged_in.get(f"/dashboard/devices/{model}/{failed}").text
     for path in (f"/devices/{model}/{timed}", f"/models?model={model}", f"/models/{model}/1"):
         assert "badge simulated" in logged_in.get(f"/dashboard{path}").text
     for table in ("summary", "timeline"):

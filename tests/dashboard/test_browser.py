@@ -6,12 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from scralign._aligner import BUNDLED_MODEL
+from scralign._media.images import write_image
 from tests.service.test_channels import halt
 from tests.support.server_fixtures import ADMIN_TOKEN, unique_name
 from tests.telemetry.reports import installation, send
 
 MARKUP = """<img src=x onerror=alert(1)><a href="/">'a' &amp; b</a>"""
-PHOTO = Path(__file__).parents[2] / "docs" / "astronaut.jpg"
 
 
 @pytest.fixture
@@ -167,18 +167,21 @@ def test_data_is_uploaded_checked_and_trained_on_until_cancelled(
 
 
 def test_a_version_shows_its_lineage_and_is_tried_on_a_dropped_photo(
-    page, visit, api, finished_job
+    page, visit, api, finished_job, astronaut, tmp_path
 ):
+    photo = tmp_path / "photo.jpg"
+    write_image(photo, astronaut)
     visit(f"/models/{finished_job.model}/1")
     assert f"job {finished_job.id[:8]}" in page.text_content(".facts")
-    page.get_by_label("Drop a photo").set_input_files(PHOTO)
+    page.get_by_label("Drop a photo").set_input_files(photo)
     expect(page.get_by_role("status")).to_contain_text("This version has no detector")
-    box = page.locator(".stage").bounding_box()
+    page.locator("#trial canvas").scroll_into_view_if_needed()
+    box = page.locator("#trial canvas").bounding_box()
     drag = {
         "source_position": {"x": 20, "y": 20},
         "target_position": {"x": box["width"] / 2, "y": 150},
     }
-    page.drag_and_drop(".stage", ".stage", **drag)
+    page.drag_and_drop("#trial canvas", "#trial canvas", **drag)
     expect(page.get_by_role("status")).to_have_text(re.compile("^Aligned 1 face(?!.*detector)"))
     assert_fits_a_phone_and_is_labelled(page)
 
@@ -191,8 +194,8 @@ def test_a_version_shows_its_lineage_and_is_tried_on_a_dropped_photo(
     page.get_by_role("link", name="Version 1").click()
     page.wait_for_load_state()
     drop(page, b"not a photo")
-    expect(page.locator("#trial").get_by_role("alert")).to_contain_text("the photo: ")
-    drop(page, PHOTO.read_bytes())
+    expect(page.locator("#trial").get_by_role("alert")).to_contain_text("cannot read photo.jpg")
+    drop(page, photo.read_bytes())
     expect(page.get_by_role("status")).to_contain_text("Found and aligned 1 face")
 
 

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from scralign_service.store.outages import describe_outage
 from tests.support import child_functions
 from tests.support.job_control import files_of, upload, zipped
 from tests.support.repository import ROOT
-from tests.support.server_fixtures import SMALL_MODEL, refusal
+from tests.support.server_fixtures import refusal
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="macOS has no limit on memory")
 
@@ -63,17 +62,3 @@ def test_an_image_past_the_memory_limit_is_not_called_damaged(start_server, draw
         response = upload(api, zipped(face | {"b.png": huge, "b.pts": face["a.pts"]}))
         assert "bytes of memory" in refusal(response, 413)
         assert upload(api, zipped(face)).status_code == 201
-
-
-def test_trials_at_once_each_get_their_answer_and_leave_no_photo(server, api, drawn_folder):
-    path = f"/dashboard/models/{server.publish(SMALL_MODEL.read_bytes())}/1/trial"
-    photo = files_of(drawn_folder)["face_00000.jpg"]
-
-    def try_photo(content):
-        return api.post(path, params={"box": [0, 0, 1, 1]}, content=content)
-
-    with ThreadPoolExecutor(4) as pool:
-        *sound, damaged = pool.map(try_photo, [photo] * 3 + [b"no picture"])
-    assert [each.json()["caption"][:14] for each in sound] == ["Aligned 1 face"] * 3
-    assert refusal(damaged, 422).startswith("the photo: ")
-    assert not list(server.data_dir.rglob("photo"))

@@ -1,6 +1,6 @@
 """The client's view of what devices have reported."""
 
-from scralign._connection import Connection, Json
+from scralign._connection import Connection, Json, without_none
 
 
 class Fleet:
@@ -46,3 +46,12 @@ class Fleet:
         """A link that opens the dashboard, and nothing else, for 24 hours."""
         link = self._connection.send("POST", "/v1/dashboard/links")
         return f"{self._connection.url}{link['path']}"
+
+    def phone_link(self, reference: str, *, address: str | None = None) -> Json:
+        """Its "url" runs "name" or "name@channel" in a phone's browser, for an hour.
+
+        With `address`, one of the service machine's own, the link uses a temporary HTTPS port.
+        """
+        model, _, channel = reference.partition("@")
+        request = {"model": model, "channel": channel or None, "address": address}
+        return self._connection.send("POST", "/v1/phone-links", without_none(request))

@@ -13,7 +13,13 @@ from scralign_service.http.dependencies import Transaction
 from scralign_service.http.schemas import Name, VersionNumber
 from scralign_service.models.channels import history
 from scralign_service.models.tables import Version
-from scralign_service.models.versions import get_model, get_version, live_versions
+from scralign_service.models.versions import (
+    affordable_count,
+    get_model,
+    get_version,
+    live_versions,
+    with_metadata,
+)
 from scralign_service.telemetry.flags import find_flags
 from scralign_service.telemetry.queries import Report
 from scralign_service.telemetry.schemas import Selection
@@ -36,8 +42,9 @@ def show_models(
         return page.render("no_models", section="models")
     query = live_versions(chosen.name).order_by(None).order_by(Version.version.desc())
     query = query.where(Version.version < before) if before else query
-    found = session.scalars(query.limit(VERSIONS_ON_PAGE + 1)).all()
-    versions = found[:VERSIONS_ON_PAGE]
+    newest = Version.id.in_(query.with_only_columns(Version.id).limit(VERSIONS_ON_PAGE))
+    count = affordable_count(session, query.where(newest), VERSIONS_ON_PAGE)
+    versions = session.scalars(with_metadata(query).limit(count)).all()
     scores = {version.version: Scores.of(version.report) for version in versions}
     charted = dict(sorted(scores.items())[-COLOUR_COUNT:])
 
@@ -50,7 +57,7 @@ def show_models(
         model=chosen,
         names=names,
         versions=versions,
-        has_older=len(found) > VERSIONS_ON_PAGE,
+        has_older=session.scalar(query.offset(count).limit(1)) is not None,
         scores=scores,
         flags=flags,
         current_flags=current_flags(flags, chosen, recent.groups),
@@ -76,6 +83,7 @@ def show_version(
     scores = Scores.of(version.report)
     return page.render(
         "version",
+        runs_models=True,
         model=get_model(session, name),
         version=version,
         scores=scores,

@@ -24,10 +24,12 @@ from scralign_service.learning.errors import describe_fields
 
 # Plotly adds an empty <style>, and then its rules through the CSSOM, which needs no permission.
 _EMPTY = base64.b64encode(hashlib.sha256().digest()).decode()
-_HEADERS = {
-    "Content-Security-Policy": f"default-src 'none'; script-src 'self'; connect-src 'self'; "
+_POLICY = (
+    "default-src 'none'; script-src {scripts}; connect-src 'self'; "
     f"style-src 'self' 'sha256-{_EMPTY}'; img-src 'self' data:; form-action 'self'; "
-    "base-uri 'none'; frame-ancestors 'none'",
+    "base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -62,7 +64,14 @@ class Page:
         given = urlencode({name: value for name, value in query.items() if value})
         return f"{path or self._request.url.path}?{given}".removesuffix("?")
 
-    def render(self, template: str, status: int = HTTPStatus.OK, **context: Any) -> Response:
+    def render(
+        self,
+        template: str,
+        status: int = HTTPStatus.OK,
+        *,
+        runs_models: bool = False,
+        **context: Any,
+    ) -> Response:
         text = _TEMPLATES.get_template(f"{template}.html").render(
             context,
             visitor=self._visitor,
@@ -71,8 +80,10 @@ class Page:
             address=self.address,
             service_url=str(self._request.base_url).rstrip("/"),
         )
+        scripts = "'self' 'wasm-unsafe-eval'" if runs_models else "'self'"
+        headers = _HEADERS | {"Content-Security-Policy": _POLICY.format(scripts=scripts)}
         # A data set's file names may hold bytes that are not UTF-8.
-        response = HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
+        response = HTMLResponse(text.encode(errors="replace"), status, headers)
         remember_link(self._request, response)
         return response
 

@@ -14,9 +14,13 @@ from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.server import ServerState
 
+from scralign_service.errors import StartupError
 from scralign_service.settings import Settings
 
+BACKLOG = 4096
+MAX_UNSENT_BYTES = 2**17
 MAX_HEAD_BYTES = 64 * 2**10
 MAX_HEADERS = 200
 MAX_PIPELINED_REQUESTS = 16
@@ -30,6 +34,20 @@ TICK_SECONDS = 0.5
 GRACE_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        raise StartupError(f"cannot listen on {host} port {port}: {error.strerror}") from error
+    # Connections inherit this. Without it each small response waits 40 ms for a delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # With megabytes queued in the kernel, a slow reader could not be told from a stalled one.
+    with suppress(OSError):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, MAX_UNSENT_BYTES)
+    return listener
 
 
 class _Awaited(Enum):
@@ -139,8 +157,14 @@ class _Connection(HttpToolsProtocol):
 class Acceptor:
     """When it is full, new connections wait in the kernel's queue and idle ones make room."""
 
-    def __init__(self, server: uvicorn.Server, listener: socket.socket, settings: Settings) -> None:
-        self._server, self._listener = server, listener
+    def __init__(
+        self,
+        config: uvicorn.Config,
+        state: ServerState,
+        listener: socket.socket,
+        settings: Settings,
+    ) -> None:
+        self._config, self._state, self._listener = config, state, listener
         self._timeout_seconds = settings.client_timeout_seconds
         self._limit = _affordable_connections(settings.max_connections)
         self._connections: set[_Connection] = set()
@@ -160,6 +184,10 @@ class Acceptor:
             task.cancel()
         await asyncio.wait(self._tasks)
         self._listener.close()
+
+    def drop_connections(self) -> None:
+        for connection in list(self._connections):
+            connection.drop()
 
     async def _accept(self) -> None:
         loop = asyncio.get_running_loop()
@@ -183,13 +211,8 @@ class Acceptor:
                 self._begin(client)
 
     def _begin(self, client: socket.socket) -> None:
-        server = self._server
         connection = _Connection(
-            self,
-            client,
-            config=server.config,
-            server_state=server.server_state,
-            app_state=server.lifespan.state,
+            self, client, config=self._config, server_state=self._state, app_state={}
         )
         self._connections.add(connection)
         task = asyncio.create_task(self._connect(connection, client))
@@ -200,7 +223,7 @@ class Acceptor:
         try:
             client.setblocking(False)
             await asyncio.get_running_loop().connect_accepted_socket(
-                lambda: connection, client, ssl=self._server.config.ssl
+                lambda: connection, client, ssl=self._config.ssl
             )
         except OSError:
             self.forget(connection)

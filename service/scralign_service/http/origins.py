@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 from starlette.datastructures import Headers
+from starlette.requests import Request
 
 # Apps that wrap a page have schemes of their own, such as capacitor://localhost.
 _ORIGIN = re.compile(
@@ -32,3 +33,11 @@ def is_cross_origin(headers: Headers) -> bool:
         return site not in ("same-origin", "none")
     origin = headers.get("Origin")
     return origin is not None and origin.partition("://")[2] != headers.get("Host")
+
+
+def own_origin(request: Request) -> str:
+    """The service's, as the caller sees it. A proxy may hide that, but a page's POST names it."""
+    origin = request.headers.get("Origin", "")
+    if _ORIGIN.fullmatch(origin) and not is_cross_origin(request.headers):
+        return origin
+    return str(request.base_url).rstrip("/")

@@ -16,7 +16,7 @@ from scralign_service.app import create_app
 from scralign_service.auth.admin_token import admin_token_file
 from scralign_service.dashboard.service import PAGE_PATH, create_link
 from scralign_service.errors import StartupError
-from scralign_service.http.connections import Acceptor
+from scralign_service.http.connections import Acceptor, listen
 from scralign_service.jobs.worker import Worker
 from scralign_service.logs import announce, configure_logging
 from scralign_service.models.channels import renew_sequences
@@ -25,8 +25,6 @@ from scralign_service.store.backend import Backend, open_backend
 from scralign_service.store.scratch import claim_data_folder
 
 SHUTDOWN_SECONDS = 10
-BACKLOG = 4096
-MAX_UNSENT_BYTES = 2**17
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +37,9 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets=[])
         if self.started:
-            self._acceptor = Acceptor(self, self._listener, self._backend.settings)
+            self._acceptor = Acceptor(
+                self.config, self.server_state, self._listener, self._backend.settings
+            )
             _tune_interpreter()
             _announce_addresses(self._backend, port=self._listener.getsockname()[1])
 
@@ -67,7 +67,7 @@ def run_server(settings: Settings) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(claim_data_folder(settings))
         backend = stack.enter_context(open_backend(settings))
-        listener = stack.enter_context(_listen(settings))
+        listener = stack.enter_context(listen(settings.host, settings.port))
         # Uploads are spooled to temporary files, and the system's folder for those may be RAM.
         tempfile.tempdir = str(backend.scratch)
         with backend.sessions.begin() as session:
@@ -102,24 +102,6 @@ def check_certificate(settings: Settings) -> None:
             f"{settings.tls_cert} and {settings.tls_key} must be a certificate and its own key, "
             f"both readable, in PEM and without a passphrase ({error.strerror})"
         ) from error
-
-
-def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        listener = socket.create_server(
-            (settings.host, settings.port), family=family, backlog=BACKLOG
-        )
-    except OSError as error:
-        raise StartupError(
-            f"cannot listen on {settings.host} port {settings.port}: {error.strerror}"
-        ) from error
-    # Connections inherit this. Without it each small response waits 40 ms for a delayed ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    # With megabytes queued in the kernel, a slow reader could not be told from a stalled one.
-    with suppress(OSError):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, MAX_UNSENT_BYTES)
-    return listener
 
 
 def _announce_addresses(backend: Backend, port: int) -> None:

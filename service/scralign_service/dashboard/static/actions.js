@@ -10,7 +10,7 @@ function callService(method, path, body, onProgress = null) {
     request.setRequestHeader("X-CSRF-Token", document.querySelector("[name=csrf-token]").content);
     if (typeof body === "string") request.setRequestHeader("Content-Type", "application/json");
     request.upload.onprogress = onProgress;
-    request.onerror = () => reject(new Error("The service did not answer, or broke off."));
+    request.onerror = () => reject(new Error("The service did not answer, or the connection was lost."));
     request.onload = () =>
       request.status < 400 ? resolve(request.response) : reject(refusal(request));
     request.send(body);
@@ -36,7 +36,9 @@ const option = (form, name) => form.getAttribute(`data-${name}`);
 function fieldsOf(form) {
   const valueOf = ({ type, checked, valueAsNumber, value }) =>
     ({ checkbox: checked, number: valueAsNumber })[type] ?? value.trim();
-  const filled = [...form.elements].filter(({ name, value }) => name && value !== "");
+  const filled = [...form.elements].filter(
+    ({ name, value, type, checked }) => name && value !== "" && (type !== "radio" || checked),
+  );
   const fields = {};
   for (const field of filled) {
     // A ticked box with data-adds makes a list of an earlier field's value and its own.
@@ -64,7 +66,9 @@ async function submit(form) {
     loaded < total ? (bar.value = loaded / total) : bar.removeAttribute("value");
   const answer = await callService(method, path, body, bar && showProgress);
   if (option(form, "then")) location.assign(fillPath(option(form, "then"), answer));
-  else location.reload();
+  else if (form.hasAttribute("data-stays")) {
+    form.dispatchEvent(new CustomEvent("answered", { detail: answer }));
+  } else location.reload();
 }
 
 document.addEventListener("submit", async (event) => {
@@ -82,6 +86,7 @@ document.addEventListener("submit", async (event) => {
     setBusy(false, error.message);
     if (error.canForce) form.querySelector("[data-override]").hidden = false;
   });
+  if (form.hasAttribute("data-stays")) submitter.disabled = false;
 });
 
 document.addEventListener("click", ({ target }) => {
