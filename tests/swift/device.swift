@@ -11,11 +11,15 @@ struct Command: Decodable {
     let width, height, bytesPerRow: Int
     let format: Int32
     let orientation: UInt32
+    var chroma: Data?
+    var isFullRange: Bool?
 
     var frame: Frame {
-      Frame(
+      var frame = Frame(
         pixels, width: width, height: height, bytesPerRow: bytesPerRow,
         format: PixelFormat(rawValue: format)!, orientation: Orientation(rawValue: orientation)!)
+      (frame.chroma, frame.isFullRange) = (chroma, isFullRange ?? false)
+      return frame
     }
   }
 

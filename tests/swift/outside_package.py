@@ -44,7 +44,7 @@ import ScralignFaceModel
 let pixels = FileHandle.standardInput.readDataToEndOfFile()
 let url = URL(string: "http://127.0.0.1:8000")!, token = "", deviceToken = "", key = ""
 """
-FORMATS = ["grey", "bgr", "rgb", "bgra", "rgba"]
+FORMATS = ["grey", "bgr", "rgb", "bgra", "rgba", "yuyv", "nv12"]
 
 
 def swift(*arguments, cwd=ROOT):

@@ -62,6 +62,11 @@ def assert_same_or_absent(ours, theirs):
         np.testing.assert_array_equal(np.ravel(np.float32(ours)), np.ravel(np.float32(theirs)))
 
 
+def pixels_of(crop):
+    pixels = np.frombuffer(base64.b64decode(crop["pixels"]), np.uint8)
+    return pixels.reshape(crop["height"], crop["width"], -1).squeeze()
+
+
 def coordinates(points):
     return np.float32([[point["x"], point["y"]] for point in points])
 
@@ -137,8 +142,7 @@ def test_it_crops_exactly_as_python_does(
     def cropped(**options):
         crop = app.crop(**arguments, **options)
         assert FORMATS[crop["format"]] == format
-        pixels = np.frombuffer(base64.b64decode(crop["pixels"]), np.uint8)
-        return pixels.reshape(crop["height"], crop["width"], *image.shape[2:])
+        return pixels_of(crop)
 
     expected = scralign.crop(image, face, size, template=template, **layout)
     np.testing.assert_array_equal(cropped(size=size, template=template), expected)
@@ -150,6 +154,26 @@ def test_it_crops_exactly_as_python_does(
     ]
     expected = scralign.crop(image, face, (64, 32), template=own, **layout)
     np.testing.assert_array_equal(cropped(size=64, height=32, anchors=anchors), expected)
+
+
+def test_a_yuv_frame_is_cropped_in_colour_if_it_has_its_chroma(app, bundled, astronaut):
+    luma, planes = np.split(cv2.cvtColor(astronaut, cv2.COLOR_BGR2YUV_I420), [len(astronaut)])
+    chroma = planes.reshape(2, -1).T.reshape(planes.shape)
+    nv12 = np.vstack([luma, chroma])
+    face = bundled.align(nv12, ASTRONAUT_BOX, format="nv12")
+
+    def cropped(frame):
+        return pixels_of(app.crop(picture=frame, box=box(ASTRONAUT_BOX), size=112))
+
+    together = picture(nv12, "nv12") | {"height": len(luma)}
+    apart = picture(luma, "nv12") | {"chroma": picture(chroma)["pixels"]}
+    expected = scralign.crop(nv12, face, format="nv12")
+    for frame in (together, apart):
+        np.testing.assert_array_equal(cropped(frame), expected)
+    assert cropped(apart | {"is_full_range": True}).std() < 0.9 * expected.std()
+    np.testing.assert_array_equal(cropped(picture(luma, "nv12")), scralign.crop(luma, face))
+    with pytest.raises(SwiftError, match="too few"):
+        cropped(apart | {"chroma": picture(chroma[:9])["pixels"]})
 
 
 @pytest.mark.parametrize("orientation", TURNS)

@@ -5,7 +5,7 @@ public struct Crop: Sendable {
   public let pixels: [UInt8]
   public let width: Int
   public let height: Int
-  /// The frame's own if that has colour channels, and otherwise grey.
+  /// The frame's own, but BGR for a YUV frame, or grey if that has only its luma plane.
   public let format: PixelFormat
 }
 
@@ -23,7 +23,8 @@ extension Frame {
 
   /// The face, turned, scaled and shifted so that its points lie nearest to your own anchors.
   public func crop(_ face: Face, width: Int, height: Int, anchors: [Anchor]) throws -> Crop {
-    let format = format.bytesPerPixel > 2 ? format : .grey
+    let yuv = withChroma
+    let format = yuv != nil ? .bgr : format.bytesPerPixel > 2 ? format : .grey
     // The runtime refuses a side that is out of range, and needs no room for it.
     let sides = [width, height].map { 1...Int(SCR_MAX_CROP_SIDE) ~= $0 ? $0 : 1 }
     var pixels = [UInt8](repeating: 0, count: sides.reduce(format.bytesPerPixel, *))
@@ -41,9 +42,12 @@ extension Frame {
           struct_size: MemoryLayout<scr_crop_options>.size, anchors: anchors.baseAddress,
           anchor_count: Int32(clamping: anchors.count), width: Int32(clamping: width),
           height: Int32(clamping: height))
-        let size = pixels.count
-        try withImage {
-          try check(scr_crop($0, points, Int32(points.count), &options, &pixels, size))
+        let (count, size) = (Int32(points.count), pixels.count)
+        try (yuv ?? self).withImage {
+          try check(
+            yuv == nil
+              ? scr_crop($0, points, count, &options, &pixels, size)
+              : scr_crop_yuv($0, isFullRange ? 1 : 0, points, count, &options, &pixels, size))
         }
       }
     }

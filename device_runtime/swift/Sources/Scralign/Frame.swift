@@ -4,7 +4,7 @@ import Foundation
 /// The raw values are those of `scr_format`.
 public enum PixelFormat: Int32, CaseIterable, Sendable {
   case grey, bgr, rgb, bgra, rgba, yuyv
-  /// Only the luma plane is read, and the frame describes that plane.
+  /// The frame describes the luma plane. Only a crop reads the chroma.
   case nv12, nv21, i420
 
   var bytesPerPixel: Int {
@@ -24,7 +24,12 @@ public struct Frame: Sendable {
   public let bytesPerRow: Int
   public let format: PixelFormat
   public var orientation: Orientation
-  private let bytes: any ContiguousBytes & Sendable
+  /// For crops in colour, if a YUV frame's chroma does not follow its luma in the same bytes. Its
+  /// rows are as far apart as the luma's, or for I420 half as far.
+  public var chroma: Data?
+  /// For crops in colour: a YUV frame's luma runs from 0 to 255, and not from 16 to 235.
+  public var isFullRange = false
+  private var bytes: any ContiguousBytes & Sendable
 
   /// `bytes` is a `[UInt8]` or `Data`; wrap other memory in `Data(bytesNoCopy:count:deallocator:)`.
   /// By default rows have no padding. The sizes are checked when the frame is used.
@@ -38,6 +43,16 @@ public struct Frame: Sendable {
     self.bytesPerRow = bytesPerRow ?? width &* format.bytesPerPixel
     self.format = format
     self.orientation = orientation
+  }
+
+  /// The same frame with its chroma after its luma, if it is YUV and has chroma.
+  var withChroma: Frame? {
+    guard [.nv12, .nv21, .i420].contains(format) else { return format == .yuyv ? self : nil }
+    let lumaSize = max(0, height &* bytesPerRow)
+    guard let chroma else { return bytes.withUnsafeBytes(\.count) > lumaSize ? self : nil }
+    var joined = self
+    joined.bytes = bytes.withUnsafeBytes { Array($0.prefix(lumaSize)) } + chroma as [UInt8]
+    return joined
   }
 
   func withImage<Result>(_ body: (UnsafePointer<scr_image>) throws -> Result) throws -> Result {

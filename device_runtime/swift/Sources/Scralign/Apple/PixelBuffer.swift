@@ -23,30 +23,44 @@ extension PixelFormat {
     /// Reads the buffer in place. It stays locked for reading, and out of the camera's small pool,
     /// for as long as the frame lives.
     public init(_ buffer: CVPixelBuffer, orientation: Orientation = .up) throws {
-      let format = try PixelFormat(coreVideo: CVPixelBufferGetPixelFormatType(buffer))
-      let status = CVPixelBufferLockBaseAddress(buffer, .readOnly)
-      guard status == kCVReturnSuccess else {
-        throw ScralignError(.input, "the pixel buffer cannot be locked: Core Video error \(status)")
-      }
-      // A planar buffer's own address and row bytes describe no plane.
-      let (address, bytesPerRow) =
-        CVPixelBufferIsPlanar(buffer)
-        ? (
-          CVPixelBufferGetBaseAddressOfPlane(buffer, 0),
-          CVPixelBufferGetBytesPerRowOfPlane(buffer, 0)
-        )
-        : (CVPixelBufferGetBaseAddress(buffer), CVPixelBufferGetBytesPerRow(buffer))
-      guard let address else {
-        CVPixelBufferUnlockBaseAddress(buffer, .readOnly)
-        throw ScralignError(.input, "the pixel buffer's memory cannot be read")
-      }
-      let height = CVPixelBufferGetHeight(buffer)
-      let bytes = Data(
-        bytesNoCopy: address, count: height * bytesPerRow,
-        deallocator: .custom { _, _ in CVPixelBufferUnlockBaseAddress(buffer, .readOnly) })
+      let code = CVPixelBufferGetPixelFormatType(buffer)
+      let format = try PixelFormat(coreVideo: code)
+      let (pixels, bytesPerRow) = try plane(0, of: buffer)
       self.init(
-        bytes, width: CVPixelBufferGetWidth(buffer), height: height, bytesPerRow: bytesPerRow,
-        format: format, orientation: orientation)
+        pixels, width: CVPixelBufferGetWidth(buffer), height: CVPixelBufferGetHeight(buffer),
+        bytesPerRow: bytesPerRow, format: format, orientation: orientation)
+      if format == .nv12, CVPixelBufferGetBytesPerRowOfPlane(buffer, 1) == bytesPerRow {
+        chroma = try plane(1, of: buffer).bytes
+        isFullRange = code == kCVPixelFormatType_420YpCbCr8BiPlanarFullRange
+      }
     }
+  }
+
+  /// The bytes hold a lock on the buffer for as long as they live.
+  private func plane(_ index: Int, of buffer: CVPixelBuffer) throws -> (bytes: Data, perRow: Int) {
+    let status = CVPixelBufferLockBaseAddress(buffer, .readOnly)
+    guard status == kCVReturnSuccess else {
+      throw ScralignError(.input, "the pixel buffer cannot be locked: Core Video error \(status)")
+    }
+    // A planar buffer's own address and row bytes describe no plane.
+    let (address, bytesPerRow, height) =
+      CVPixelBufferIsPlanar(buffer)
+      ? (
+        CVPixelBufferGetBaseAddressOfPlane(buffer, index),
+        CVPixelBufferGetBytesPerRowOfPlane(buffer, index),
+        CVPixelBufferGetHeightOfPlane(buffer, index)
+      )
+      : (
+        CVPixelBufferGetBaseAddress(buffer), CVPixelBufferGetBytesPerRow(buffer),
+        CVPixelBufferGetHeight(buffer)
+      )
+    guard let address else {
+      CVPixelBufferUnlockBaseAddress(buffer, .readOnly)
+      throw ScralignError(.input, "the pixel buffer's memory cannot be read")
+    }
+    let bytes = Data(
+      bytesNoCopy: address, count: height * bytesPerRow,
+      deallocator: .custom { _, _ in CVPixelBufferUnlockBaseAddress(buffer, .readOnly) })
+    return (bytes, bytesPerRow)
   }
 #endif
