@@ -1,0 +1,1 @@
+"""Input for the guides: a public-domain portrait that is made to move, and drawings."""
