@@ -1,4 +1,4 @@
-# The API, two workers, PostgreSQL and an S3 server. docs/operations.md explains it.
+# The API, two workers, PostgreSQL and an S3 server. docs/reference/operations.md explains it.
 #   docker/make-env && docker compose up --build --detach
 name: scralign
 

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from benchmarks.native.toolchains import ROOT, run
+from scralign._media.images import write_image
 from tests.manual.terminal import run_in_terminal
 from tests.support.programs import needs
 from tests.support.repository import publish_working_tree
@@ -16,7 +17,7 @@ python -c "import scralign; scralign.Client('http://127.0.0.1:8000').close()"
 command scralign serve --help >/dev/null
 """
 VISION = """
-scralign align "$PHOTO" --draw out.png -o labels.xml --json | jq -e '.faces | length == 1'
+scralign align photo.jpg --draw out.png -o labels.xml --json | jq -e '.faces | length == 1'
 python -c "import scralign; assert scralign.read_image('out.png').ndim == 3"
 scralign track out.png -o faces.csv --draw out.mp4
 scralign track out.mp4 | jq -e '.frame == 0'
@@ -72,7 +73,9 @@ JOBS = {
         ("git_url", "vision", "newest"),
     ],
 )
-def test_an_install_does_its_job(source, extra, versions, request, tmp_path, drawn_folder):
+def test_an_install_does_its_job(
+    source, extra, versions, request, tmp_path, drawn_folder, astronaut
+):
     job, left_out = JOBS[extra]
     needs("curl"), needs("jq")
     environment = ["--python", tmp_path / "venv"]
@@ -88,7 +91,8 @@ def test_an_install_does_its_job(source, extra, versions, request, tmp_path, dra
     # Picamera2 needs the NumPy of Raspberry Pi OS Bookworm.
     assert ("numpy==1.24.0" in frozen) == (versions == "lowest" and extra != "service")
     assert not installed & left_out
-    files = f"PHOTO='{ROOT}/docs/astronaut.jpg' FACES='{drawn_folder}'\n"
+    write_image(tmp_path / "photo.jpg", astronaut)
+    files = f"FACES='{drawn_folder}'\n"
     run_in_terminal(files + job, tmp_path, tmp_path / "venv/bin")
 
 

@@ -8,7 +8,7 @@ PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
     ROOT / "models/README.md",
-    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
 ]
 CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -18,4 +18,8 @@ def code_blocks(page, *languages):
     return [block for block in CODE_BLOCK.findall(page.read_text()) if block[0] in languages]
 
 
-CERTIFICATE_RECIPE = code_blocks(ROOT / "docs/operations.md", "sh")[0][1]
+def name_of(page):
+    return str(page.relative_to(ROOT)).removeprefix("docs/")
+
+
+CERTIFICATE_RECIPE = code_blocks(ROOT / "docs/reference/operations.md", "sh")[0][1]

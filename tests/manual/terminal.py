@@ -20,8 +20,9 @@ PROFILE = r"""
 set -euo pipefail
 curl() { command curl --fail-with-body "$@"; }
 scralign() {
-  case "$1 ${2-}" in
-    "train "* | "job start") command scralign "$@" --settings "$HOME/brief.json" ;;
+  case "$* " in
+    *" --from "*) command scralign "$@" --set effort=0.05 ;;
+    "train "* | "job start "*) command scralign "$@" --settings "$HOME/brief.json" ;;
     "serve "* | "worker "*)
       local log=$(mktemp -p "$HOME")
       command scralign "$@" >"$log" &

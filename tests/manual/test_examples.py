@@ -1,17 +1,14 @@
 """Each page's shell and Python blocks, run from top to bottom in a folder that has their files."""
 
 import json
-import shlex
 import shutil
-import zipfile
 from typing import NamedTuple
 
 import cv2
 import pytest
 
-from scralign._aligner import BUNDLED_MODEL
-from scralign_service.learning.data import write_synthetic_faces
-from tests.manual.pages import CERTIFICATE_RECIPE, PAGES, code_blocks
+from examples.samples.writing import write_samples
+from tests.manual.pages import PAGES, ROOT, code_blocks, name_of
 from tests.manual.terminal import BRIEF_SETTINGS, run_in_terminal
 from tests.support.model_fixtures import ASTRONAUT_BOX
 from tests.support.programs import needs
@@ -20,7 +17,8 @@ from tests.support.server_fixtures import BRIEF_TRAINING
 # Blocks, by how they start, and why they are not run here.
 NOT_RUN = {
     "make demo": "tests/test_demo.py runs the demo, and the other command is running this",
-    "pip install": "tests/test_packaging.py installs each extra",
+    "make samples": "the folder of these tests is made by the same function",
+    "python3 -m http.server": "tests/manual/test_pictures.py serves the page and opens it",
     "apt install libdlib": "benchmarks take hours",
     "make bundled-model": "it needs the photos, and over an hour",
     "make fuzz": "it takes 20 minutes",
@@ -54,10 +52,10 @@ class Picamera2:
         luma = cv2.imread("photo.jpg", cv2.IMREAD_GRAYSCALE)
         return numpy.pad(luma, ((0, 720 - 512), (0, 704 - 512)))
 """
-LOG_IN = "export SCRALIGN_URL=http://127.0.0.1:8000 SCRALIGN_TOKEN=$(cat data/admin-token)\n"
-SERVICE = f"scralign serve --data-dir data\n{LOG_IN}"
-MODEL = shlex.quote(str(BUNDLED_MODEL))
-NO_CAMERA = ("scralign track 0", "! scralign track 99")
+SERVICE = """
+scralign serve --data-dir data
+export SCRALIGN_URL=http://127.0.0.1:8000 SCRALIGN_TOKEN=$(cat data/admin-token)
+"""
 BRIEFLY = ('"preset": "quick"', json.dumps(BRIEF_TRAINING)[1:-1])
 
 
@@ -71,49 +69,35 @@ class Reader(NamedTuple):
 
 READERS = {
     "README.md": Reader("Wrote mine.scrm"),
-    "aligning.md": Reader(
+    "guides/attention.md": Reader("s: looking away"),
+    "guides/crops.md": Reader("shot-3.jpg: 3 faces"),
+    "guides/footage.md": Reader(
+        "Wrote tuned.scrm", types=(("tuned.scrm", "tuned.scrm --set effort=0.1"),)
+    ),
+    "guides/from-dlib.md": Reader(
+        "faces, NME",
+        "scralign align my-faces -o training.xml --box 30,30,130,130\ncp training.xml testing.xml",
+    ),
+    "guides/from-mediapipe.md": Reader("nose at [0.4"),
+    "guides/group-photos.md": Reader("[False, False, False]"),
+    "guides/own-object.md": Reader(" px\n"),
+    "guides/raspberry-pi.md": Reader("1 [22"),
+    "guides/roll-out.md": Reader("Running version 2; faces in sight: 1"),
+    "reference/aligning.md": Reader(
         "68 points", types=(("# in order of .id", "; print(len(face.points), 'points')"),)
     ),
-    "evaluating.md": Reader("Against bundled", f"cp {MODEL} mine.scrm"),
-    "faces.md": Reader("nose at ["),
-    "client.md": Reader(
+    "reference/client.md": Reader(
         '"status": 201',
         SERVICE,
         (('preset="default"', f'preset="default", settings={BRIEF_SETTINGS}'),),
     ),
-    "command-line.md": Reader(
-        "\nface.scrm\n",
-        f"{SERVICE}cp {MODEL} elsewhere.scrm",
-        # On drawn faces, the page's evaluation shows that the bundled model is the worse one.
-        (NO_CAMERA, ("promote face 2", "promote face 2 --force")),
-    ),
-    "data.md": Reader("photo.jpg: 1 face", f"cp {MODEL} mine.scrm"),
-    "from-dlib.md": Reader(
-        "faces, NME",
-        "scralign align my-faces -o training.xml --box 30,30,130,130\ncp training.xml testing.xml",
-    ),
-    "iphone.md": Reader("iphones", f"{CERTIFICATE_RECIPE}cp {MODEL} mine.scrm"),
-    "jobs.md": Reader('"state":"succeeded"', SERVICE, (BRIEFLY,)),
-    "operations.md": Reader("Restored from monday", "scralign serve --data-dir data --port 0"),
-    "own-model.md": Reader(
-        "Drawn for a test",
-        "mv my-faces train; mkdir my-faces; mv train my-faces; mv other-faces my-faces/test\n"
-        "echo Drawn for a test >my-faces/LICENSE",
-    ),
-    "raspberry-pi.md": Reader(
-        "\n1 [22",
-        f"{CERTIFICATE_RECIPE}cp {MODEL} mine.scrm",
-        (
-            ("studio.local", "localhost"),
-            ("TOKEN=...", "TOKEN=$(scralign token create pi --model face --json | jq -r .token)"),
-        ),
-    ),
-    "service.md": Reader(
-        '"action":"rollback"',
-        f"cp {MODEL} trained-elsewhere.scrm",
-        (("api /jobs  ", f"{LOG_IN}scralign job wait $(api /jobs | jq -r .jobs[0].id)"), BRIEFLY),
-    ),
-    "training.md": Reader("kept stages/01.checkpoint"),
+    "reference/command-line.md": Reader('"faces":[{'),
+    "reference/data.md": Reader("photo.jpg: 1 face", "cp face.scrm mine.scrm"),
+    "reference/evaluating.md": Reader("Against bundled", "cp face.scrm mine.scrm"),
+    "reference/jobs.md": Reader("face@1", SERVICE),
+    "reference/operations.md": Reader("Restored from monday"),
+    "reference/service.md": Reader('"state":"succeeded"', types=(BRIEFLY,)),
+    "reference/training.md": Reader("Stage 3 of 3"),
 }
 
 
@@ -129,34 +113,37 @@ def commands(page):
             yield text
 
 
+def shown_output(page):
+    for _, text in code_blocks(page, "console"):
+        yield from (line for line in text.splitlines() if not line.startswith(("$ ", "...")))
+
+
 @pytest.fixture
-def folder(tmp_path, drawn_folder, astronaut):
-    for name in ("my-faces", "path/to/folder"):
-        shutil.copytree(drawn_folder, tmp_path / name)
-    write_synthetic_faces(tmp_path / "other-faces", 10, seed=4)
-    with zipfile.ZipFile(tmp_path / "faces.zip", "w") as archive:
-        for file in drawn_folder.iterdir():
-            archive.write(file, file.name)
-    pictures = dict.fromkeys((".", "photos", "new"), astronaut)
-    pictures |= dict.fromkeys(("backgrounds", "photos-without-faces"), astronaut[256:])
-    for name, picture in pictures.items():
-        (tmp_path / name).mkdir(exist_ok=True)
-        cv2.imwrite(tmp_path / name / "photo.jpg", picture)
-    clip = cv2.VideoWriter(tmp_path / "clip.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 30, (512, 512))
-    for _ in range(3):
-        clip.write(astronaut)
-    clip.release()
-    (tmp_path / "picamera2.py").write_text(MOCK_PICAMERA2)
-    return tmp_path
+def folder(tmp_path, made_once, drawn_folder, astronaut):
+    """`samples` in a checkout, with the further files that the reference's pages name."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    folder = shutil.copytree(made_once("samples", write_samples), tmp_path / "samples")
+    shutil.copytree(drawn_folder, folder / "my-faces")
+    shutil.copytree(folder / "held-out", folder / "other-faces")
+    shutil.make_archive(folder / "faces", "zip", drawn_folder)
+    for name, picture in {
+        "photos": astronaut,
+        "new": astronaut,
+        "backgrounds": astronaut[256:],
+    }.items():
+        (folder / name).mkdir()
+        cv2.imwrite(folder / name / "photo.jpg", picture)
+    (folder / "picamera2.py").write_text(MOCK_PICAMERA2)
+    return folder
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=name_of)
 def test_a_reader_can_follow_the_page(page, folder):
     needs("curl"), needs("jq"), needs("openssl")
-    reader, script = READERS[page.name], "\n".join(commands(page))
+    reader, script = READERS[name_of(page)], "\n".join(commands(page))
     for written, typed in reader.types:
         assert written in script
         script = script.replace(written, typed)
-    assert reader.sees in run_in_terminal(f"{reader.first}\n{script}", folder)
+    printed = run_in_terminal(f"{reader.first}\n{script}", folder)
+    for line in (reader.sees, *shown_output(page)):
+        assert line in printed

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.manual.pages import CODE_BLOCK, PAGES, ROOT
+from tests.manual.pages import CODE_BLOCK, PAGES, ROOT, name_of
 
 
 def prose(page):
@@ -14,7 +14,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https:)(.*?)\)", prose(page)):
         file, _, anchor = link.partition("#")

@@ -1,4 +1,4 @@
-"""The recipe in docs/operations.md, run as it stands."""
+"""The recipe in docs/reference/operations.md, run as it stands."""
 
 import ssl
 import subprocess

@@ -1,4 +1,4 @@
-"""Bounds on what a data set may hold. docs/data.md lists them."""
+"""Bounds on what a data set may hold. docs/reference/data.md lists them."""
 
 MAX_FILES = 1_000_000
 MAX_UNPACKED_BYTES = 256 * 2**30

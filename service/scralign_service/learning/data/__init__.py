@@ -1,4 +1,4 @@
-"""Annotated images, read from the formats in docs/formats.md."""
+"""Annotated images, read from the formats in docs/reference/formats.md."""
 
 from scralign._labels.annotation import Box
 from scralign._labels.problems import Problem

@@ -21,8 +21,8 @@ from scralign_service.learning.data.shape_model import (
 _MIN_SHAPES = 3
 _BATCH = 2000
 _MAX_MODES = 8
-# In units of the typical shape's radius, and of the usual deviation. See docs/data.md for the
-# share of real faces that pass them.
+# In units of the typical shape's radius, and of the usual deviation. See docs/benchmarks.md for
+# the share of real faces that pass them.
 _MIN_OFFSET, _MIN_DEVIATIONS = 0.42, 8.0
 _MIN_SWAP_OFFSET, _MIN_SWAP_DEVIATIONS = 0.2, 5.0
 

@@ -1,0 +1,1 @@
+"""Draws the docs' pictures with the product, from the guides' samples."""
