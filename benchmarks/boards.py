@@ -1,9 +1,14 @@
-"""Count the ARM instructions of a face beside dlib's, and size the library. These are not times."""
+"""Count ARM instructions, which are not times, and bytes fetched; and size the library."""
 
 import json
 import subprocess
 import tempfile
+from collections.abc import Sequence
+from itertools import islice, product
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
 
 from benchmarks.cases import load_cases
 from benchmarks.faces import COMMON
@@ -20,59 +25,105 @@ from benchmarks.native.toolchains import (
 )
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
+from benchmarks.staged_scenes import on_backgrounds
 from scralign._aligner import BUNDLED_MODEL
+from scralign._media.images import read_image
+from scralign._media.video import VideoReader
+from scralign_service.learning.data import list_images
 
-_FACES = 40
+_FACES, _SEARCHED_FRAMES, _TRACKED_FRAMES = 40, 4, 50
+# dlib's instructions for a face, over ours.
+_TARGETS = {CORTEX_A76: 6, CORTEX_A53: 5, CORTEX_A7: 3.5}
 
 
-class InstructionCounter:
-    def __init__(self, folder: Path, frames: Path, faces: int) -> None:
-        self._plugin, self._frames, self._faces = folder / "count.so", frames, faces
+class Task(NamedTuple):
+    name: str
+    frames: Path
+    frame_count: int
+    arguments: tuple[object, ...] = ()
+
+
+class Counter:
+    def __init__(self, folder: Path) -> None:
+        self._plugin = folder / "count.so"
         source = Path(__file__).parent / "native/count_instructions.c"
-        run("cc", "-shared", "-fPIC", source, "-o", self._plugin)
+        run("cc", "-O2", "-shared", "-fPIC", source, "-o", self._plugin)
 
-    def for_a_face(self, processor: Processor, program: Path, model: Path) -> float:
-        """A run that aligns nothing is subtracted, which leaves out the loading."""
-        command = [*processor.emulator, "-plugin", self._plugin, program, model, self._frames]
+    def count(
+        self,
+        processor: Processor,
+        program: Path,
+        model: Path,
+        task: Task,
+        *,
+        with_bytes: bool = True,
+    ) -> list[float]:
+        """Instructions and bytes for a frame. Subtracting an idle run leaves out the loading."""
+        plugin = f"{self._plugin}{',bytes=on' if with_bytes else ''}"
+        command = [*processor.emulator, "-plugin", plugin, program, model, task.frames]
         idle, busy = (
-            int(
-                subprocess.run([*map(str, command), rounds], capture_output=True, check=True).stderr
-            )
-            for rounds in ("0", "1")
+            subprocess.run(
+                list(map(str, [*command, rounds, *task.arguments])), capture_output=True, check=True
+            ).stderr.split()
+            for rounds in (0, 1)
         )
-        return (busy - idle) / self._faces
+        return [(int(b) - int(a)) / task.frame_count for a, b in zip(idle, busy, strict=True)]
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--model", type=Path, action="append", default=[], help="a further one")
+    parser.add_argument(
+        "--model", type=Path, action="append", help="instead of the bundled one; may be repeated"
+    )
     options = parser.parse_args()
-    cases = load_cases(options.data / COMMON, options.limit or _FACES)
+    models = options.model or [BUNDLED_MODEL]
     rows: list[tuple[Cell, ...]] = []
     targets = []
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        frames = write_frames(folder / "frames", [(case.image, case.box) for case in cases])
-        counter = InstructionCounter(folder, frames, len(cases))
-        peer_counts: dict[str, float] = {}
-        for processor in (CORTEX_A76, CORTEX_A53, CORTEX_A7):
+        folder, counter = Path(name), Counter(Path(name))
+        aligning, *others = _write_tasks(folder, options.data, options.limit or _FACES)
+        for processor, bound in _TARGETS.items():
             build = build_runtime(f"{processor.triple}-benchmark", processor.cmake_option)
             ours = link_program(processor.tool("g++"), "align_faces.cpp", build)
-            if processor.triple not in peer_counts:
+            if processor != CORTEX_A53:  # which runs the A76's build
+                targets += _measure_sizes(processor, ours, models[0], aligning.frames)
+            # Emulating dlib's loading takes long, and its count does not change.
+            kept = options.cache / f"dlib-{processor.triple}-{aligning.frame_count}.txt"
+            if not kept.exists():
                 peer = _build_dlib(processor, build, folder)
-                peer_counts[processor.triple] = counter.for_a_face(processor, peer, STOCK_MODEL)
-                targets += _measure_sizes(processor, ours, frames)
-            theirs = peer_counts[processor.triple]
-            for model in (BUNDLED_MODEL, *options.model):
-                count = counter.for_a_face(processor, ours, model)
-                rows.append((processor.name, model.name, count, theirs, theirs / count))
-                if processor != CORTEX_A7:
+                count, _ = counter.count(processor, peer, STOCK_MODEL, aligning, with_bytes=False)
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_text(str(count))
+            theirs = float(kept.read_text())
+            rows.append((processor.name, "dlib", aligning.name, theirs / 1e3, None))
+            for model, task in product(models, (aligning, *others)):
+                count, fetched = counter.count(processor, ours, model, task)
+                rows.append((processor.name, model.name, task.name, count / 1e3, fetched / 1e3))
+                if task is aligning:
                     label = f"{processor.name}, {model.name}: dlib's count over ours"
-                    targets.append(Target(label, theirs / count, "at least", 5))
-    print_table(
-        "Instructions for a grey face", ("processor", "model", "ours", "dlib", "ratio"), rows
-    )
+                    targets.append(Target(label, theirs / count, "at least", bound))
+    header = ("processor", "model", "task", "thousand instructions", "KB fetched")
+    print_table("For a grey frame; bytes are the misses of a simulated 32 KB cache", header, rows)
     print_targets(targets)
+
+
+def _write_tasks(folder: Path, data: Path, faces: int) -> list[Task]:
+    cases = load_cases(data / COMMON, faces)
+    paths = list_images(data / "backgrounds/test")[:_SEARCHED_FRAMES]
+    scenes = on_backgrounds(cases, [read_image(path, grey=True) for path in paths], (640, 480))
+    clip = islice(VideoReader(str(data / "video/webcam.mp4")), _TRACKED_FRAMES)
+    video = [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for _, frame in clip]
+
+    def task(name: str, frames: Sequence[Any], *arguments: object) -> Task:
+        path = write_frames(folder / name, [(frame, (0, 0, 0, 0)) for frame in frames])
+        return Task(name, path, len(frames), arguments)
+
+    boxed = write_frames(folder / "align", [(case.image, case.box) for case in cases])
+    return [
+        Task("align", boxed, len(cases)),
+        task("find in 640x480 from 80 px", scenes, "find", 80),
+        task("track, searching included", video, "track"),
+    ]
 
 
 def _build_dlib(processor: Processor, build: Path, folder: Path) -> Path:
@@ -86,12 +137,10 @@ def _build_dlib(processor: Processor, build: Path, folder: Path) -> Path:
     return link_program(processor.tool("g++"), "dlib_faces.cpp", build, f"-I{headers}", *neon)
 
 
-def _measure_sizes(processor: Processor, program: Path, frames: Path) -> list[Target]:
+def _measure_sizes(processor: Processor, program: Path, model: Path, frames: Path) -> list[Target]:
     stripped = program.with_name("stripped.so")
     run(processor.tool("strip"), program.with_name("libscralign.so"), "-o", stripped)
-    working = json.loads(run(*processor.emulator, program, BUNDLED_MODEL, frames, 0))[
-        "working_bytes"
-    ]
+    working = json.loads(run(*processor.emulator, program, model, frames, 0))["working_bytes"]
     return [
         Target(
             f"{processor.triple}: stripped library, KB", stripped.stat().st_size / 1e3, "under", 400

@@ -1,21 +1,27 @@
 """Measure `Aligner.find` beside dlib's HOG detector and MediaPipe, on one thread."""
 
+import json
+import tempfile
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import dlib
 import numpy as np
 
 import scralign
-from benchmarks.cases import Case, Image, load_cases, place
+from benchmarks.cases import Case, Image, load_cases
 from benchmarks.faces import COMMON, face_errors, load_test_sets
 from benchmarks.methods.dlib_trees import STOCK_MODEL
 from benchmarks.methods.mediapipe_networks import DETECTOR, LANDMARKS, bind_network
+from benchmarks.native.frames import write_frames
+from benchmarks.native.toolchains import ROOT, build_runtime, link_program, run
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
+from benchmarks.staged_scenes import on_backgrounds
 from benchmarks.timing import microseconds, speed_ratio, time_rounds
+from scralign._aligner import BUNDLED_MODEL
 from scralign._media.images import read_image
 from scralign_service.learning.data import Box, list_images
 
@@ -23,36 +29,55 @@ _MIN_OVERLAP = 0.4
 
 _AIMS = {"common": 99.5, "hard": 96}
 _FRAMES = 40
-# Size, frames, colour and min_size. MediaPipe shrinks any frame to 128 pixels, so an eighth of the
+
+
+class _Scene(NamedTuple):
+    size: tuple[int, int]
+    frames: int
+    is_colour: bool
+    min_size: int | None
+    targets: dict[str, float]
+    """Times each peer's speed."""
+
+
+# MediaPipe shrinks any frame to 128 pixels, so an eighth of the
 # width is the like-for-like search. dlib's detector starts at 80 pixels.
 _SCENES = [
-    ((640, 480), _FRAMES, False, 80),
-    ((640, 480), _FRAMES, True, 80),
-    ((640, 480), _FRAMES, True, None),
-    ((1920, 1080), 8, True, 240),
-    ((1920, 1080), 8, True, 80),
-    ((1920, 1080), 8, True, None),
+    _Scene((640, 480), _FRAMES, False, 80, {"dlib": 55, "MediaPipe": 6}),
+    _Scene((640, 480), _FRAMES, True, 80, {"MediaPipe": 6}),
+    _Scene((640, 480), _FRAMES, True, None, {}),
+    _Scene((1920, 1080), 8, True, 240, {}),
+    _Scene((1920, 1080), 8, True, None, {}),
 ]
+# The commit of release 0.2.0.
+_EARLIER = "e7dd55e"
 
 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--model", type=Path, help="instead of the bundled one")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--speed-only", action="store_true", help="leave out recall")
     options = parser.parse_args()
     aligner = scralign.Aligner(options.model)
     backgrounds = [
         read_image(path, grey=True) for path in list_images(options.data / "backgrounds/test")
     ]
 
-    targets = _measure_recall(aligner, load_test_sets(options.data, options.limit))
-    false_faces = sum(len(aligner.find(image)) for image in backgrounds)
-    print(f"\n{false_faces} false faces in {len(backgrounds)} backgrounds")
-    targets.append(
-        Target("false faces an image", false_faces / len(backgrounds), "at most", 1 / 20)
-    )
+    targets = []
+    if not options.speed_only:
+        targets += _measure_recall(aligner, load_test_sets(options.data, options.limit))
+        false_faces = sum(len(aligner.find(image)) for image in backgrounds)
+        print(f"\n{false_faces} false faces in {len(backgrounds)} backgrounds")
+        targets.append(
+            Target("false faces an image", false_faces / len(backgrounds), "at most", 1 / 20)
+        )
     faces = load_cases(options.data / COMMON, _FRAMES)
-    print_targets(targets + _measure_speed(aligner, faces, backgrounds, options.rounds))
+    targets += _measure_speed(aligner, faces, backgrounds, options.rounds)
+    large = on_backgrounds(faces[:4], backgrounds, (4000, 3000))
+    print_targets(
+        [*targets, _compare_releases(options.model or BUNDLED_MODEL, large, options.rounds)]
+    )
 
 
 def _overlap(first: Box, second: Box) -> float:
@@ -97,15 +122,6 @@ def _measure_recall(aligner: scralign.Aligner, test_sets: dict[str, list[Case]])
     return targets
 
 
-def _frame(case: Case, background: Image, size: tuple[int, int], face_pixels: float) -> Image:
-    frame = np.asarray(cv2.resize(background, size), np.uint8)
-    side = round(1.5 * face_pixels)
-    frame[20 : 20 + side, 100 : 100 + side] = place(
-        case, (side, side), scale=face_pixels / case.size.mean()
-    ).image
-    return frame
-
-
 def _measure_speed(
     aligner: scralign.Aligner, faces: Sequence[Case], backgrounds: Sequence[Image], rounds: int
 ) -> list[Target]:
@@ -117,9 +133,8 @@ def _measure_speed(
 
     rows: list[tuple[Cell, ...]] = []
     targets = []
-    for size, count, colour, min_size in _SCENES:
-        pairs = enumerate(zip(faces[:count], backgrounds, strict=False))
-        frames = [_frame(*pair, size, (90 + 4 * n) * size[0] / 640) for n, pair in pairs]
+    for size, count, colour, min_size, bounds in _SCENES:
+        frames = on_backgrounds(faces[:count], backgrounds, size)
         frames = [np.dstack([frame] * 3) for frame in frames] if colour else frames
         seconds = time_rounds(
             {
@@ -130,15 +145,56 @@ def _measure_speed(
             rounds,
         )
         name = f"{size[0]}x{size[1]} {'BGR' if colour else 'grey'}, min_size={min_size}"
-        ratios = [speed_ratio(seconds["ours"], seconds[peer]) for peer in ("dlib", "MediaPipe")]
-        rows.append((name, *map(microseconds, seconds.values()), *ratios))
+        ratios = {
+            peer: speed_ratio(seconds["ours"], seconds[peer]) for peer in ("dlib", "MediaPipe")
+        }
+        rows.append((name, *map(microseconds, seconds.values()), *ratios.values()))
         targets += [
-            Target(f"{name}: times dlib's speed", ratios[0], "at least", 20),
-            Target(f"{name}: times MediaPipe's speed", ratios[1], "at least", 2),
+            Target(f"{name}: times {peer}'s speed", ratios[peer], "at least", bound)
+            for peer, bound in bounds.items()
         ]
     header = ("frame", "us", "dlib us", "MediaPipe us", "times dlib's speed", "times MediaPipe's")
     print_table("From a frame, with one face on a background photo, to landmarks", header, rows)
     return targets
+
+
+def _compare_releases(model: Path, frames: Sequence[Image], rounds: int) -> Target:
+    """Through C, beside the earlier release with its own model, built from the git history."""
+    tree = ROOT / "build" / _EARLIER
+    if not tree.exists():
+        tree.parent.mkdir(exist_ok=True)
+        run(
+            "git",
+            "archive",
+            f"--prefix={_EARLIER}/",
+            "-o",
+            f"{tree}.tar",
+            _EARLIER,
+            "device_runtime",
+            cwd=ROOT,
+        )
+        run("tar", "-xf", f"{tree}.tar", cwd=tree.parent)
+    source = tree / "device_runtime"
+    builds = {
+        "0.2.0": (build_runtime(f"{_EARLIER}-build", source=source), next(source.rglob("*.scrm"))),
+        "ours": (build_runtime("runtime"), model),
+    }
+    commands = [
+        (link_program("c++", "align_faces.cpp", build), file) for build, file in builds.values()
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_frames(Path(folder, "frames"), [(frame, (0, 0, 0, 0)) for frame in frames])
+        times = np.array(
+            [
+                [json.loads(run(*each, path, 2, "find", 64))["median_us"] for each in commands]
+                for _ in range(rounds)
+            ]
+        )
+    ratio = speed_ratio(times[:, 1], times[:, 0])
+    print_table(
+        "12 megapixels, grey, from 64 px: ms", list(builds), [(np.median(times, 0) / 1e3).tolist()]
+    )
+    return Target("12 megapixels: times 0.2.0's speed", ratio, "at least", 1.5)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,8 @@ _LOAD_ROUNDS = 5
 class Scene:
     name: str
     cases: list[Case]
-    times_dlib: Mapping[str, float]
-    """The targets, by model."""
+    times_dlib: float | None
+    """The target."""
     is_nv12: bool = False
 
     def calls(self, method: Method) -> list[Call]:
@@ -76,7 +76,7 @@ def main() -> None:
         for name, times in seconds.items():
             ratio, error = speed_ratio(times, stock), mean_error(methods[name], scene.cases)
             rows.append((scene.name, name, microseconds(times), microseconds(stock), ratio, error))
-            if bound := scene.times_dlib.get(name):
+            if name in ours and (bound := scene.times_dlib):
                 targets.append(
                     Target(f"{name}, {scene.name}: times dlib's speed", ratio, "at least", bound)
                 )
@@ -88,18 +88,17 @@ def main() -> None:
 
 def _scenes(folder: Path, limit: int | None) -> Iterator[Scene]:
     colour, grey = load_cases(folder, limit, grey=False), load_cases(folder, limit)
-    usual, large = {"bundled": 10, "fast": 20}, {"bundled": 5}
-    yield Scene("grey", grey, usual)
-    yield Scene("BGR", colour, usual)
-    yield Scene("60 px face, BGR", [_with_face_size(case, 60, (160, 120)) for case in colour], {})
+    yield Scene("grey", grey, 25)
+    yield Scene("BGR", colour, 20)
+    yield Scene("60 px face, BGR", [_with_face_size(case, 60, (160, 120)) for case in colour], None)
     for frame in ((1400, 1400), (3840, 2160)):
         name = f"700 px face, {frame[0]}x{frame[1]}"
         in_colour, in_grey = (
             (_with_face_size(case, 700, frame) for case in cases[:_LARGE_FRAMES])
             for cases in (colour, grey)
         )
-        yield Scene(f"{name} BGRA", list(map(_with_alpha, in_colour)), large)
-        yield Scene(f"{name} NV12", list(in_grey), large, is_nv12=True)
+        yield Scene(f"{name} BGRA", list(map(_with_alpha, in_colour)), 5)
+        yield Scene(f"{name} NV12", list(in_grey), 5, is_nv12=True)
 
 
 def _with_face_size(case: Case, pixels: int, frame: tuple[int, int]) -> Case:
@@ -124,7 +123,7 @@ def _measure_files(methods: Mapping[str, Method]) -> list[Target]:
         Target(f"{name}: {figure}", measured, "at most", bound)
         for name, megabytes, load_ms in files
         if name != _STOCK
-        for figure, measured, bound in (("MB", megabytes, 2), ("load ms", load_ms, 5))
+        for figure, measured, bound in (("MB", megabytes, 1), ("load ms", load_ms, 5))
     ]
 
 

@@ -1,8 +1,9 @@
 """Videos put together from still faces, for what the clips do not show."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
 import scralign
@@ -27,6 +28,21 @@ def _scene(*heads: tuple[Image, int, int]) -> Image:
     for image, left, top in heads:
         frame[top : top + _HEAD, left : left + _HEAD] = image
     return frame
+
+
+def on_backgrounds(
+    cases: Sequence[Case], backgrounds: Sequence[Image], size: tuple[int, int]
+) -> list[Image]:
+    """One face in each frame, from a seventh of its width up."""
+    frames = []
+    for index, (case, background) in enumerate(zip(cases, backgrounds, strict=False)):
+        frame = np.asarray(cv2.resize(background, size), np.uint8)
+        pixels = (90 + 4 * index) * size[0] / _WIDTH
+        side = round(1.5 * pixels)
+        head = place(case, (side, side), scale=pixels / case.size.mean()).image
+        frame[20 : 20 + side, 100 : 100 + side] = head
+        frames.append(frame)
+    return frames
 
 
 def frames_to_find_a_second_face(

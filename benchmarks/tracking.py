@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from scralign._media.video import VideoReader
 from scralign_service.learning.metrics import normalised_errors
 
 _CLIPS = ("talking-face", "webcam")
-_AT_LEAST = {"times dlib's speed": 15, "% kept": 99}
+_AT_LEAST = {"times dlib's speed": 25, "% kept": 99}
 _AT_MOST = {"p99 over median": 3, "frames to recover": 5, "blink lag": 1, "turn lag": 1}
 _NOISE, _NOISY_FRAMES, _SETTLING_FRAMES = 3, 60, 15
 _UPPER_LIDS, _LOWER_LIDS, _NOSE_TIP = [37, 38, 43, 44], [41, 40, 47, 46], 30
@@ -35,7 +35,7 @@ class Clip:
 
     @classmethod
     def load(cls, path: Path, limit: int | None) -> "Clip":
-        timed = list(VideoReader(str(path)))[:limit]
+        timed = list(islice(VideoReader(str(path)), limit))
         return cls(path.stem, [time for time, _ in timed], [frame for _, frame in timed])
 
 
@@ -43,6 +43,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--model", type=Path, help="instead of the bundled one")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--clips-only", action="store_true", help="leave out the staged scenes")
     options = parser.parse_args()
     aligner, peer = scralign.Aligner(options.model), Dlib()
 
@@ -65,10 +66,10 @@ def main() -> None:
         ["clip", *figures],
         rows,
     )
-    print_targets(
-        targets
-        + _measure_staged(aligner, peer, load_cases(options.data / COMMON, options.limit or 40))
-    )
+    if not options.clips_only:
+        cases = load_cases(options.data / COMMON, options.limit or 40)
+        targets += _measure_staged(aligner, peer, cases)
+    print_targets(targets)
 
 
 def _measure_clip(

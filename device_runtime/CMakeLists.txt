@@ -29,6 +29,14 @@ add_library(scralign_objects OBJECT ${sources})
 target_include_directories(scralign_objects PUBLIC include PRIVATE src)
 target_compile_options(scralign_objects PRIVATE ${warnings} ${exact_floats})
 
+# Little time is spent in these. Every 64-bit ARM processor has NEON, so none needs the portable
+# kernels.
+file(GLOB cold src/client/*.cpp src/telemetry/batch.cpp src/model/scheme.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND cold src/simd/target_portable.cpp)
+endif()
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 if(SKBUILD)
   include(cmake/python.cmake)
 elseif(EMSCRIPTEN)

@@ -17,9 +17,11 @@ def run(*command: object, **options: Any) -> str:
     return str(result.stdout)
 
 
-def build_runtime(name: str, *cmake_options: str, targets: tuple[str, ...] = ("all",)) -> Path:
+def build_runtime(
+    name: str, *cmake_options: str, targets: tuple[str, ...] = ("all",), source: Path = RUNTIME
+) -> Path:
     folder = ROOT / "build" / name
-    run("cmake", "-GNinja", "-S", RUNTIME, "-B", folder, *cmake_options)
+    run("cmake", "-GNinja", "-S", source, "-B", folder, *cmake_options)
     run("cmake", "--build", folder, "--target", *targets)
     return folder
 

@@ -255,11 +255,11 @@ bool Tracker::try_best_candidate(const Picture& picture, Cascade& cascade) {
   if (is_known(best.pose)) return false;
   if (confirm(best, scanner_.min_size(), model_.detector, picture.frame(), cascade) &&
       !is_known(cascade.pose()))
-    admit(picture.frame(), cascade);
+    admit(best, picture.frame(), cascade);
   return true;
 }
 
-void Tracker::admit(const Frame& frame, Cascade& cascade) {
+void Tracker::admit(const Candidate& candidate, const Frame& frame, Cascade& cascade) {
   if (!is_present(model_, cascade)) return;
   const Similarity pose = cascade.pose();
   // The lost face that it is most like; or else a free track; or else the one lost the longest.
@@ -277,6 +277,10 @@ void Tracker::admit(const Frame& frame, Cascade& cascade) {
       [&](const Track& a, const Track& b) { return preference(a) < preference(b); });
   if (preference(track).first > 0) track.id = ++last_id_;
   settle(track, frame, cascade);
+  if (!is_present(model_, cascade) || !coincide(pose, cascade.pose(), kSameFace)) {
+    cascade.align(frame, candidate.pose);
+    track.is_steady = false;
+  }
   start_track(track, cascade);
 }
 
@@ -286,7 +290,8 @@ void Tracker::settle(Track& track, const Frame& frame, Cascade& cascade) const {
   pixels = cascade.run(frame, refining_stage_, model_.stages.size(), pixels);
   track.is_steady = cascade.estimates().confidence() >= kSure;
   for (int i = 0; i < kSettlingFits && track.is_steady; ++i) {
-    keep_fit(track, cascade);
+    track.pose = cascade.pose();
+    track.shape = cascade.shape();
     pixels = refine(track, {0, 0}, frame, pixels, cascade);
     track.is_steady = cascade.estimates().confidence() >= kSure;
   }

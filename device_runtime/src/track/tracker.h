@@ -35,7 +35,7 @@ class Tracker {
   float size_to_search(const Picture& picture) const;
   // Returns whether that took an alignment.
   bool try_best_candidate(const Picture& picture, Cascade& cascade);
-  void admit(const Frame& frame, Cascade& cascade);
+  void admit(const Candidate& candidate, const Frame& frame, Cascade& cascade);
   void settle(Track& track, const Frame& frame, Cascade& cascade) const;
   void start_track(Track& track, Cascade& cascade) const;
   void keep_fit(Track& track, Cascade& cascade) const;
