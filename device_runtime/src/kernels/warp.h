@@ -28,6 +28,13 @@ template <int Count>
 struct Taps {
   const uint8_t* rows[Count];
   int weights[Count];
+
+  SCR_INLINE Taps<Count - 1> but_the_last() const {
+    Taps<Count - 1> fewer;
+#pragma GCC unroll 4
+    for (int i = 0; i < Count - 1; ++i) fewer.rows[i] = rows[i], fewer.weights[i] = weights[i];
+    return fewer;
+  }
 };
 
 // A box filter that covers fewer than Count rows, and so touches at most Count.
@@ -101,39 +108,52 @@ SCR_INLINE inline U8 next_vector(Taps<Count>& taps) {
   return Halvings ? average_neighbours(pair[0], pair[1]) : pair[0];
 }
 
+// `share` is how far the row slides to the left, in 64ths of a pixel.
+template <int Halvings, int Count>
+SCR_INLINE inline void filter_row(Taps<Count> taps, int share, int width, uint8_t* row) {
+  const int vectors = static_cast<unsigned>(width) / kVectorBytes;
+  // As in the second pass of every warp that does not rotate.
+  if (Halvings == 0 && share == 0) {
+    for (const uint8_t* const end = row + width; row < end;)
+      store(next_vector<0>(taps), advance(row, kVectorBytes));
+    return;
+  }
+  U8 current = next_vector<Halvings>(taps);
+  const int shares[] = {kFullWeight - share, share};
+  const auto slide = [&](U8 next) SCR_INLINE {
+    const U8 pixels = std::exchange(current, next);
+    return blend({pixels, advance_by_one(pixels, next)}, shares);
+  };
+  if constexpr (Halvings == 0) {
+    for (int pairs = vectors / 2; pairs > 0; --pairs, advance(row, 2 * kVectorBytes)) {
+      U8 next[2];
+      blend_next<1>(taps, next);
+      const U8 first = slide(next[0]), second = slide(next[1]);
+      store(first, row);
+      store(second, row + kVectorBytes);
+    }
+  }
+  for (int rest = Halvings ? vectors : vectors % 2; rest > 0; --rest)
+    store(slide(next_vector<Halvings>(taps)), advance(row, kVectorBytes));
+  if (width % kVectorBytes) store(slide(current), row);
+}
+
 template <int Halvings, typename Filter>
 void filter_rows(const Plane source, const Pass pass, const Plane out) {
   const Filter filter(pass.span());
-  const int vectors = static_cast<unsigned>(out.width) / kVectorBytes;
   Fixed top = pass.y - pass.span() / 2 + kOnePixel / 2, left = pass.x;
   for (int r = 0; r < out.height; ++r, top += pass.y_step, left += pass.x_step) {
-    auto taps = filter.at(source.data + whole_pixels(left) * (1 << Halvings), source.stride, top);
-    const int share = (fraction(left) + 512) >> 10;  // in 64ths
-    uint8_t* row = out.row(r);
-    // As in the second pass of every warp that does not rotate.
-    if (Halvings == 0 && share == 0) {
-      for (const uint8_t* const end = row + out.width; row < end;)
-        store(next_vector<0>(taps), advance(row, kVectorBytes));
-      continue;
-    }
-    U8 current = next_vector<Halvings>(taps);
-    const int shares[] = {kFullWeight - share, share};
-    const auto slide = [&](U8 next) SCR_INLINE {
-      const U8 pixels = std::exchange(current, next);
-      return blend({pixels, advance_by_one(pixels, next)}, shares);
-    };
-    if constexpr (Halvings == 0) {
-      for (int pairs = vectors / 2; pairs > 0; --pairs, advance(row, 2 * kVectorBytes)) {
-        U8 next[2];
-        blend_next<1>(taps, next);
-        const U8 first = slide(next[0]), second = slide(next[1]);
-        store(first, row);
-        store(second, row + kVectorBytes);
+    const auto taps =
+        filter.at(source.data + whole_pixels(left) * (1 << Halvings), source.stride, top);
+    const int share = (fraction(left) + 512) >> 10;
+    constexpr int kCount = sizeof taps.weights / sizeof(int);
+    if constexpr (Halvings == 0 && kCount > 2 && !std::is_same_v<Filter, SampledFilter>) {
+      if (taps.weights[kCount - 1] == 0) {
+        filter_row<0>(taps.but_the_last(), share, out.width, out.row(r));
+        continue;
       }
     }
-    for (int rest = Halvings ? vectors : vectors % 2; rest > 0; --rest)
-      store(slide(next_vector<Halvings>(taps)), advance(row, kVectorBytes));
-    if (out.width % kVectorBytes) store(slide(current), row);
+    filter_row<Halvings>(taps, share, out.width, out.row(r));
   }
 }
 

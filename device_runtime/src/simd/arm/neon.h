@@ -106,9 +106,14 @@ SCR_INLINE inline U8 load_luma(const uint8_t* pixels, uint32_t weights) {
 
 using Bytes64 = int8x16x4_t;
 
-// Moves the pointer on. On 32-bit ARM it must be a multiple of 8.
+// Of weights. Moves the pointer on. On 32-bit ARM it must be a multiple of 8.
 SCR_INLINE inline Bytes64 next_64(const int8_t*& from) {
-#ifdef __aarch64__
+#if defined(__aarch64__) && !defined(__clang__)
+  // GCC would move the pointer with an instruction of its own. Nothing ever writes to weights.
+  Bytes64 bytes;
+  asm("ld1 {%S0.16b - %V0.16b}, [%1], 64" : "=w"(bytes), "+r"(from));
+  return bytes;
+#elif defined(__aarch64__)
   return vld1q_s8_x4(advance(from, 64));
 #else
   return *reinterpret_cast<const Bytes64*>(advance(from, 64));

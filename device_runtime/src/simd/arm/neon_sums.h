@@ -86,8 +86,7 @@ SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weig
                                   I32& low, I32& high) {
   do {
     int16x8_t whole[4] = {}, highs[4] = {};
-    const uint8_t* const end = activations + std::min(count, 128);
-    do {
+    const auto add_16 = [&]() SCR_INLINE {
       const auto fours = load_fours(advance(activations, 16));
 #pragma GCC unroll 2
       for (int half = 0; half < 2; ++half) {
@@ -99,7 +98,14 @@ SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weig
           add_products(highs + i % 2 * 2, vshrq_n_s8(bytes.val[i], 4), four);
         }
       }
-    } while (activations < end);
+      asm volatile("" ::: "memory");
+    };
+    if (count >= 128) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) add_16();
+    } else {
+      for (int i = 0; i < count; i += 16) add_16();
+    }
     int32x4_t low_pairs[4], high_pairs[4];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
