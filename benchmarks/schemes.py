@@ -13,7 +13,7 @@ from benchmarks.cache import cached
 from benchmarks.cases import Case, Points, bounds, load_cases, perturb_boxes, to_cases
 from benchmarks.faces import COMMON, TRAIN
 from benchmarks.methods.dlib_trees import Dlib, train_dlib
-from benchmarks.methods.ours import Ours, train_ours
+from benchmarks.methods.ours import Ours, file_name, train_ours
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
 from benchmarks.timing import microseconds, time_rounds
@@ -68,13 +68,12 @@ def _report_wings(folder: Path, preset: PresetName, cache: Path, limit: int | No
         held_out = [samples[index] for index in np.flatnonzero(folds == fold)]
         training = to_cases(kept)
         tests = _perturb(to_cases(held_out, limit), _TEST_STARTS, seed=fold)
-        write_ours = partial(
-            train_ours, replace(dataset, samples=kept), Recipe(preset=preset, seed=0), []
-        )
+        recipe = Recipe(preset=preset, seed=0)
+        write_ours = partial(train_ours, replace(dataset, samples=kept), recipe, [])
         write_dlib = partial(
             train_dlib, _perturb(training, _DLIB_STARTS, seed=_FOLDS + fold), _DLIB_SETTINGS
         )
-        ours = Ours(cached(cache / f"wings-{preset}-{fold}.scrm", write_ours))
+        ours = Ours(cached(cache / file_name(f"wings-{preset}-{fold}", recipe), write_ours))
         peer = Dlib(cached(cache / f"wings-dlib-{fold}.dat", write_dlib))
         predicted[preset].append(ours.predict(tests))
         predicted["dlib"].append(peer.predict(tests))

@@ -13,15 +13,17 @@ from numpy.typing import NDArray
 Call = Callable[[], object]
 
 
-def time_rounds(calls: Mapping[str, Sequence[Call]], rounds: int) -> dict[str, NDArray[np.float64]]:
+def time_rounds(
+    calls: Mapping[str, Sequence[Call]], rounds: int, clock: Callable[[], float] = time.thread_time
+) -> dict[str, NDArray[np.float64]]:
     """For each contender, the mean seconds of a call in each round. A warm-up round is left out."""
     seconds = {name: np.empty(rounds + 1) for name in calls}
     for index in range(rounds + 1):
         for name, batch in calls.items():
-            started = time.thread_time()
+            started = clock()
             for call in batch:
                 call()
-            seconds[name][index] = (time.thread_time() - started) / len(batch)
+            seconds[name][index] = (clock() - started) / len(batch)
     return {name: times[1:] for name, times in seconds.items()}
 
 

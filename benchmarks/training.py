@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.cache import training_cpu_seconds
 from benchmarks.faces import TRAIN, load_test_sets, mean_error
+from benchmarks.methods.catalogue import estimate_dlib_seconds, load_method
 from benchmarks.methods.ours import Ours
 from benchmarks.options import make_parser
 from benchmarks.report import Cell, Target, print_table, print_targets
@@ -17,6 +18,7 @@ from benchmarks.report import Cell, Target, print_table, print_targets
 _SCRALIGN = (sys.executable, "-c", "from scralign._cli import main; main()")
 _RUNS = ("quick", "aligner", "default", "tenfold")
 _MAX_GIGABYTES = 4
+_NME_TARGETS = {"common": 2.92, "hard": 4.40}  # those of models/face68-300w.scrm
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,13 @@ def main() -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="passed to every run, such as effort=0.05 for a trial",
+        help="passed to every run but aligner, such as effort=0.05 for a trial",
     )
     options = parser.parse_args()
     settings = [f"--set={setting}" for setting in options.set]
 
     with tempfile.TemporaryDirectory() as scratch:
-        models = {run: Path(scratch, f"{run}.scrm") for run in options.only}
+        models = {run: Path(scratch, f"{run}.scrm") for run in options.only if run != "aligner"}
         # On Linux a child's peak memory starts from its parent's, so load the test images later.
         usages = {
             run: _train([*_arguments(run, options.data, Path(scratch)), *settings, "-o", str(path)])
@@ -64,15 +66,14 @@ def main() -> None:
         for run, used in usages.items()
     ]
     print_table(
-        f"Training on {os.cpu_count()} cores: quick on AFW, default on all faces without its "
-        "detector (aligner) and with it, and a short default run on ten times the faces",
+        f"Training on {os.cpu_count()} cores: quick on AFW, default on all faces, "
+        "and a short default run on ten times the faces",
         ("run", "wall s", "CPU s", "peak GB", "common NME", "hard NME"),
         rows,
     )
     targets = _targets(usages, errors)
-    if "aligner" in usages:
-        dlib_seconds = training_cpu_seconds(options.cache / "dlib.dat")
-        targets += _against_dlib(usages["aligner"], errors["aligner"][0], dlib_seconds)
+    if "aligner" in options.only:
+        targets += _against_dlib(options.data, options.cache, options.limit)
     print_targets(targets)
 
 
@@ -82,8 +83,6 @@ def _arguments(run: str, data: Path, scratch: Path) -> list[str]:
     default = ["--preset=default", f"--backgrounds={data / 'backgrounds/train'}"]
     if run == "default":
         return [str(data / TRAIN), *default]
-    if run == "aligner":
-        return [str(data / TRAIN), *default, "--set=detector=false"]
     copies = scratch / "tenfold"
     copies.mkdir()
     for index in range(10):
@@ -120,13 +119,18 @@ def _targets(usages: dict[str, Usage], errors: dict[str, list[float]]) -> list[T
     return targets
 
 
-def _against_dlib(used: Usage, error: float, dlib_seconds: float | None) -> list[Target]:
-    accuracy = Target("aligner: common NME", error, "at most", 3.25)
-    if dlib_seconds is None:
-        print("\nThe time is not judged: benchmarks.compare has not yet timed dlib's trainer here.")
-        return [accuracy]
-    name = f"aligner: share of dlib's {dlib_seconds:,.0f} CPU seconds"
-    return [Target(name, used.cpu_seconds / dlib_seconds, "at most", 1 / 3), accuracy]
+def _against_dlib(data: Path, cache: Path, limit: int | None) -> list[Target]:
+    """`default` with no detector, as it was timed when the cache trained it."""
+    model = load_method("default", data, cache)
+    seconds, in_full = training_cpu_seconds(model.path), training_cpu_seconds(cache / "dlib.dat")
+    dlib_seconds = in_full or estimate_dlib_seconds(data)
+    name = f"aligner: {seconds:,.0f} CPU seconds over dlib's {dlib_seconds:,.0f}"
+    name += "" if in_full else ", estimated from a few trees"
+    assert seconds
+    return [Target(name, seconds / dlib_seconds, "at most", 0.15)] + [
+        Target(f"aligner: {name} NME", mean_error(model, cases), "at most", _NME_TARGETS[name])
+        for name, cases in load_test_sets(data, limit).items()
+    ]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """Every compared method by name, each trained on the same faces."""
 
+import math
+import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +13,7 @@ from benchmarks.faces import TRAIN
 from benchmarks.methods.dlib_trees import Dlib, train_dlib
 from benchmarks.methods.lbf import Lbf, train_lbf
 from benchmarks.methods.method import Method
-from benchmarks.methods.ours import RESEARCH_MODEL, Ours, train_ours
+from benchmarks.methods.ours import RESEARCH_MODEL, Ours, file_name, train_ours
 from scralign_service.learning import Recipe
 from scralign_service.learning.data import list_images, read_dataset
 from scralign_service.learning.face_scheme import FACE_68
@@ -20,15 +23,18 @@ _RECIPES = {
     "paper": Recipe(preset="paper", seed=0),
     "sift-scr": Recipe(preset="paper", seed=0, settings={"feature": "sift"}),
     "basift-dense": Recipe(preset="sdm", seed=0, settings={"feature": "basift"}),
-    "fast": Recipe(preset="fast", seed=0),
-    "accurate": Recipe(preset="accurate", seed=0),
+    # Like the peers, these learn no detector.
+    "fast": Recipe(preset="fast", seed=0, settings={"detector": False}),
+    "default": Recipe(preset="default", seed=0, settings={"detector": False}),
+    "accurate": Recipe(preset="accurate", seed=0, settings={"detector": False}),
 }
-_DLIB_SETTINGS = {"cascade_depth": 15}  # as in its stock model
+_DLIB_SETTINGS = {"cascade_depth": 15, "num_trees_per_cascade_level": 500}  # as its stock model
+_TIMED_TREES = 50
 # Trees for a point and training starts for a face, in five stages of depth 5. The accurate setting
 # is OpenCV's default. 4 trees make 272 a stage, the nearest to the LBF paper's fast 300.
 _LBF_SETTINGS = {"lbf-fast": (4, 5), "lbf-accurate": (6, 10)}
 
-METHOD_NAMES = (*_RECIPES, "default", "dlib", *_LBF_SETTINGS)
+METHOD_NAMES = (*_RECIPES, "300w", "dlib", *_LBF_SETTINGS)
 
 
 def load_method(name: str, data: Path, cache: Path) -> Method:
@@ -37,19 +43,35 @@ def load_method(name: str, data: Path, cache: Path) -> Method:
         train_ours(read_dataset(data / TRAIN), _RECIPES[name], backgrounds, output)
 
     def write_dlib(output: Path) -> None:
-        cases = load_cases(data / TRAIN)
-        train_dlib([*cases, *map(_mirror, cases)], _DLIB_SETTINGS, output)
+        train_dlib(_with_mirrors(data), _DLIB_SETTINGS, output)
 
     def write_lbf(output: Path) -> None:
         train_lbf(load_cases(data / TRAIN), *_LBF_SETTINGS[name], output)
 
-    if name == "default":
+    if name == "300w":
         return Ours(RESEARCH_MODEL)
     if name == "dlib":
         return Dlib(cached(cache / "dlib.dat", write_dlib))
     if name in _LBF_SETTINGS:
         return Lbf(cached(cache / f"{name}.yaml", write_lbf))
-    return Ours(cached(cache / f"{name}.scrm", write_ours))
+    return Ours(cached(cache / file_name(name, _RECIPES[name]), write_ours))
+
+
+def estimate_dlib_seconds(data: Path) -> float:
+    """From what further trees add to one cascade. It leaves out the rest, and so errs low."""
+    cases, seconds = _with_mirrors(data), []
+    with tempfile.TemporaryDirectory() as folder:
+        for trees in (1, 1 + _TIMED_TREES):
+            settings = {"cascade_depth": 1, "num_trees_per_cascade_level": trees}
+            began = time.process_time()
+            train_dlib(cases, settings, Path(folder, "dlib.dat"))
+            seconds.append(time.process_time() - began)
+    return (seconds[1] - seconds[0]) / _TIMED_TREES * math.prod(_DLIB_SETTINGS.values())
+
+
+def _with_mirrors(data: Path) -> list[Case]:
+    cases = load_cases(data / TRAIN)
+    return [*cases, *map(_mirror, cases)]
 
 
 def _mirror(case: Case) -> Case:

@@ -1,5 +1,6 @@
 """scralign, through its public Python call."""
 
+import hashlib
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from scralign._aligner import BUNDLED_MODEL
 from scralign_service.learning import Recipe, train
 from scralign_service.learning.data import Dataset
 
-# The `default` preset, trained on 300-W like the peers.
+# Trained on 300-W, like the peers.
 RESEARCH_MODEL = Path(__file__).parents[2] / "models/face68-300w.scrm"
 
 
@@ -30,6 +31,12 @@ class Ours(Method):
         points = np.full_like(case.points, np.nan)
         points[self._predicted] = self.aligner.align(case.image, case.box).points
         return points
+
+
+def file_name(stem: str, recipe: Recipe) -> str:
+    """It changes with a preset's settings, so that a cached model of older ones is not used."""
+    settings = recipe.resolved_settings().model_dump_json(exclude_defaults=True)
+    return f"{stem}-{hashlib.sha256(settings.encode()).hexdigest()[:8]}.scrm"
 
 
 def train_ours(dataset: Dataset, recipe: Recipe, backgrounds: list[Path], output: Path) -> None:

@@ -1,0 +1,1 @@
+"""Error against time, for our models and the peers."""
