@@ -17,7 +17,7 @@ from benchmarks.cases import Case, Image, load_cases, place
 from benchmarks.faces import COMMON
 from benchmarks.interfaces import Figures, build_swift_program
 from benchmarks.native.frames import write_frames
-from benchmarks.native.toolchains import build_runtime, link_program, run
+from benchmarks.native.toolchains import ROOT, build_runtime, link_program, run
 from benchmarks.options import make_parser
 from benchmarks.report import print_table
 from benchmarks.timing import microseconds, time_rounds
@@ -29,7 +29,7 @@ _SCENES = {
     "32 faces in 4K": ((3840, 2160), (8, 4), 20),
 }
 _FEATURES = ("align", "find", "track", "crop")
-_LANGUAGES = ("C", "Python", "Swift")
+_LANGUAGES = ("C", "Python", "Swift", "JavaScript")
 _CROP_SIDE = 112
 
 
@@ -70,6 +70,8 @@ def main() -> None:
 def _program(language: str) -> list[object]:
     if language == "Swift":
         return [build_swift_program(), "--features"]
+    if language == "JavaScript":
+        return ["node", ROOT / "benchmarks/native/time_features.mjs", BUNDLED_MODEL]
     return [link_program("c++", "time_features.cpp", build_runtime("runtime")), BUNDLED_MODEL]
 
 

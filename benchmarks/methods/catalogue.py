@@ -25,7 +25,8 @@ _RECIPES = {
     "basift-dense": Recipe(preset="sdm", seed=0, settings={"feature": "basift"}),
     # Like the peers, these learn no detector.
     "fast": Recipe(preset="fast", seed=0, settings={"detector": False}),
-    "default": Recipe(preset="default", seed=0, settings={"detector": False}),
+    # The effort that the target for training time allows.
+    "default": Recipe(preset="default", seed=0, settings={"detector": False, "effort": 0.67}),
     "accurate": Recipe(preset="accurate", seed=0, settings={"detector": False}),
 }
 _DLIB_SETTINGS = {"cascade_depth": 15, "num_trees_per_cascade_level": 500}  # as its stock model
