@@ -1,7 +1,8 @@
 """Measure each model's mapped NME and its time for one face, and save them for the chart.
 
-scralign and dlib start from the supplied boxes, in grey. MediaPipe's errors are those of its whole
-pipeline in colour, on the faces that it finds; its time is the mesh's alone, on a ready crop.
+scralign starts from the supplied boxes. dlib's stock model and MediaPipe start from their own
+detectors', and are scored only on the faces that those find, which flatters them. No time includes
+a detector, and MediaPipe's leaves out making the crop too. MediaPipe has colour, the others grey.
 """
 
 import time
@@ -14,7 +15,7 @@ from benchmarks.chart.table import TABLE, Point, write_points
 from benchmarks.face_model import _accuracy
 from benchmarks.faces import TRAIN, load_test_sets, mean_error
 from benchmarks.methods.catalogue import load_method
-from benchmarks.methods.dlib_trees import Dlib
+from benchmarks.methods.dlib_trees import Dlib, with_own_boxes
 from benchmarks.methods.mediapipe_mesh import MediaPipeMesh, bind_attention_mesh
 from benchmarks.methods.mediapipe_networks import LANDMARKS, bind_network
 from benchmarks.methods.method import Method
@@ -40,11 +41,15 @@ def main() -> None:
         for name in options.presets
     }
     methods["bundled", "scralign, bundled"] = Ours()
-    methods["stock model", "dlib"] = stock = Dlib()
 
     train, tests = load_cases(data / TRAIN, limit), load_test_sets(data, limit)
     errors = {key: _accuracy(method.align, train, tests) for key, method in methods.items()}
     calls = {name: method.calls(tests["common"]) for (name, _), method in methods.items()}
+
+    stock, train = Dlib(), with_own_boxes(train)
+    tests = {name: with_own_boxes(cases) for name, cases in tests.items()}
+    errors["stock model", "dlib"] = _accuracy(stock.align, train, tests)
+    calls["stock model"] = stock.calls(tests["common"])
     _print_what_dlib_has_seen(stock, {"train": train, **tests})
 
     train = load_cases(data / TRAIN, limit, grey=False)
@@ -74,7 +79,8 @@ def main() -> None:
 
 def _print_what_dlib_has_seen(stock: Dlib, sets: Mapping[str, Sequence[Case]]) -> None:
     title = "dlib's stock model, plain NME: a test set that scores like train was trained on"
-    print_table(title, list(sets), [[mean_error(stock, cases) for cases in sets.values()]])
+    rows = [(name, len(cases), mean_error(stock, cases)) for name, cases in sets.items()]
+    print_table(title, ("", "faces found", "NME"), rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """dlib's shape predictor: Kazemi and Sullivan's ensemble of regression trees."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 
 from benchmarks.cases import Case, Points
 from benchmarks.methods.method import Method
+from benchmarks.poses import match
 from benchmarks.timing import Call
 
-# Debian's libdlib-data. It appears to have seen the common test faces: use it for timing only.
+# Debian's libdlib-data. It appears to have seen the common test faces.
 STOCK_MODEL = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
 
@@ -31,6 +33,16 @@ class Dlib(Method):
     def align(self, case: Case) -> Points:
         shape: Any = self.bind(case)()
         return np.array([(part.x, part.y) for part in shape.parts()], np.float32)
+
+
+def with_own_boxes(cases: Sequence[Case]) -> list[Case]:
+    """Those that dlib's detector finds, in its boxes, which are what the stock model expects."""
+    detect, found = dlib.get_frontal_face_detector(), []
+    for case in cases:
+        boxes = [(r.left(), r.top(), r.right(), r.bottom()) for r in detect(case.image)]
+        if (index := match([np.reshape(box, (2, 2)) for box in boxes], case.points)) is not None:
+            found.append(replace(case, box=boxes[index]))
+    return found
 
 
 def train_dlib(cases: Sequence[Case], settings: Mapping[str, float], output: Path) -> None:
