@@ -117,11 +117,15 @@ def _measure_clip(
 
 
 def _spikiness(aligner: scralign.Aligner, clip: Clip) -> float:
-    tracker, nanoseconds = scralign.Tracker(aligner), []
+    """Each frame's least time in three plays, which leaves out other programs' turns."""
+    plays = np.empty((3, len(clip.frames)))
     aligner.take_timings()
-    for time, frame in zip(clip.times, clip.frames, strict=True):
-        tracker.update(frame, time)
-        nanoseconds.append(aligner.take_timings().total_ns)
+    for times in plays:
+        tracker = scralign.Tracker(aligner)
+        for index, (time, frame) in enumerate(zip(clip.times, clip.frames, strict=True)):
+            tracker.update(frame, time)
+            times[index] = aligner.take_timings().total_ns
+    nanoseconds = plays.min(0)
     return float(np.percentile(nanoseconds, 99) / np.median(nanoseconds))
 
 

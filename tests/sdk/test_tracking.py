@@ -4,6 +4,8 @@ import pytest
 from skimage import data
 
 import scralign
+from examples.samples.portrait import Look
+from examples.samples.portrait import portrait as sample_portrait
 from tests.support.model_fixtures import mean_distance
 
 
@@ -135,3 +137,9 @@ def test_bad_arguments(bundled, portrait):
     for options in ({"max_faces": 33}, {"max_faces": 1.5}, {"min_size": 2}):
         with pytest.raises(scralign.InputError, match=next(iter(options))):
             scralign.Tracker(bundled, **options)
+
+
+def test_a_held_turn_is_read_as_find_reads_it(bundled):
+    frames = [sample_portrait(Look(yaw=yaw)) for yaw in (0, 20, 40)]
+    (face,) = play(scralign.Tracker(bundled), np.repeat(frames, [3, 3, 40], axis=0))[-1]
+    assert face.pose.yaw == pytest.approx(bundled.find(frames[-1])[0].pose.yaw, abs=4)
