@@ -30,7 +30,9 @@ scralign job start face mine --preset quick --wait
 scralign bench --model face@stable --frames 20 --report
 curl -s "$(scralign fleet link)" >page.html
 grep -q "(bench)" page.html
-for asset in $(grep -o '/dashboard/static/[^"]*' page.html) /docs; do
+module=/dashboard/static/any/scralign
+for asset in $(grep -o '/dashboard/static/[^"]*' page.html) /docs /phone \\
+    $module/index.js $module/scralign.wasm $module/scralign-relaxed.wasm; do
   curl -sS -o /dev/null "$SCRALIGN_URL$asset"
 done
 """
@@ -71,6 +73,7 @@ JOBS = {
     [
         *(("wheel", extra, versions) for extra in JOBS for versions in ("newest", "lowest")),
         ("git_url", "vision", "newest"),
+        ("git_url", "service", "newest"),
     ],
 )
 def test_an_install_does_its_job(
