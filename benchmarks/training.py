@@ -65,12 +65,13 @@ def main() -> None:
         )
         for run, used in usages.items()
     ]
-    print_table(
-        f"Training on {os.cpu_count()} cores: quick on AFW, default on all faces, "
-        "and a short default run on ten times the faces",
-        ("run", "wall s", "CPU s", "peak GB", "common NME", "hard NME"),
-        rows,
-    )
+    if rows:
+        print_table(
+            f"Training on {os.cpu_count()} cores: quick on AFW, default on all faces, "
+            "and a short default run on ten times the faces",
+            ("run", "wall s", "CPU s", "peak GB", "common NME", "hard NME"),
+            rows,
+        )
     targets = _targets(usages, errors)
     if "aligner" in options.only:
         targets += _against_dlib(options.data, options.cache, options.limit)

@@ -25,13 +25,13 @@ def draw_chart(output: Path) -> None:
             places = [(point.microseconds, getattr(point, test_set)) for point in members]
             axes.plot(*zip(*places, strict=True), label=family, linewidth=1, **style)
             for point, place in zip(members, places, strict=True):
-                # dlib's stock model was trained on these very faces.
+                # dlib's stock model errs no more on these than on 300-W's training faces.
                 has_seen = family == "dlib" and test_set == "common"
-                text = f"{point.name}\n(trained on these)" if has_seen else point.name
+                text = f"{point.name}\n(seems trained on these)" if has_seen else point.name
                 axes.annotate(text, place, (6, 3), textcoords="offset points", fontsize=8)
         axes.set(title=title, xscale="log", xlabel="CPU microseconds for one face")
         axes.set_xticks(_TICKS, [f"{tick:,}" for tick in _TICKS])
-        axes.set_xlim(_TICKS[0], 2 * _TICKS[-1])
+        axes.set_xlim(_TICKS[0], 3 * _TICKS[-1])
         axes.margins(y=0.15)
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)

@@ -25,7 +25,7 @@ _RECIPES = {
     "basift-dense": Recipe(preset="sdm", seed=0, settings={"feature": "basift"}),
     # Like the peers, these learn no detector.
     "fast": Recipe(preset="fast", seed=0, settings={"detector": False}),
-    # The effort that the target for training time allows.
+    # With less effort than the preset's own, since its training time is held against dlib's.
     "default": Recipe(preset="default", seed=0, settings={"detector": False, "effort": 0.67}),
     "accurate": Recipe(preset="accurate", seed=0, settings={"detector": False}),
 }
