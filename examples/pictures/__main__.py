@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.chart.drawing import draw_chart
 from examples.pictures import faces, pages, trained
 
 FOLDER = Path(__file__).parents[2] / "docs/pictures"
@@ -19,6 +20,7 @@ PICTURES: dict[str, Callable[[Path], None]] = {
     "browser-filter.jpg": pages.draw_filter,
     "phone.jpg": pages.draw_phone,
     "dashboard.png": pages.draw_dashboard,
+    "error-against-time.png": draw_chart,
 }
 
 
