@@ -18,7 +18,7 @@ from scralign_service.learning.shapes import corners
 # One whole head in this many is kept too, upside down: a face's parts, but no face.
 _UPSIDE_DOWN = 3
 _PEOPLE = "people-"
-_SURE_FIT = 0.6
+_SURE_FIT = 0.5
 
 
 def _clear(task: tuple[Path, Photo | None, Path]) -> None:
@@ -57,11 +57,11 @@ def clear_again(backgrounds: Sequence[Path], finder: scralign.Aligner, folder: P
     What the finder sees in photos of things is a false alarm, and stays.
     """
     for path in backgrounds:
-        image = read_grey(path)
-        found = finder.find(image) if path.match(f"{_PEOPLE}*[0-9].jpg") else []
-        if faces := [face for face in found if face.confidence > _SURE_FIT]:
-            for face in faces:
-                paint_out(image, corners(face.points))
-            cv2.imwrite(str(folder / path.name), image)
-        else:
-            (folder / path.name).hardlink_to(path)
+        if path.match(f"{_PEOPLE}*[0-9].jpg"):
+            image = read_grey(path)
+            if faces := [face for face in finder.find(image) if face.confidence > _SURE_FIT]:
+                for face in faces:
+                    paint_out(image, corners(face.points))
+                cv2.imwrite(str(folder / path.name), image)
+                continue
+        (folder / path.name).hardlink_to(path)

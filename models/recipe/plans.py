@@ -1,5 +1,7 @@
 """The bundled model's scheme and settings, and those of the first model that labels for it."""
 
+from typing import Any
+
 from scralign_service.learning import Recipe
 from scralign_service.learning.arrays import Floats
 from scralign_service.learning.face_scheme import FACE_68
@@ -16,8 +18,8 @@ LICENCE = (
     " labels come from MediaPipe Face Mesh (Google, Apache-2.0)."
 )
 
-# An eye's height over its width. It is nearly level from 0.19 up, where people's open eyes differ.
-_EYE_CURVE = [(0.06, 0), (0.13, 0.3), (0.19, 0.85), (0.26, 1), (0.45, 1.2)]
+# An eye's height over its width. It is nearly level from 0.2 up, where people's open eyes differ.
+_EYE_CURVE = [(0.06, 0), (0.145, 0.3), (0.2, 0.85), (0.26, 1), (0.45, 1.2)]
 # The lips' gap over the distance between the eyes' outer corners.
 _MOUTH_CURVE = [(0.02, 0), (0.5, 1), (0.74, 1.5)]
 MEASURES = {
@@ -32,36 +34,36 @@ def _scheme(neutral: Floats) -> Scheme:
     return FACE_68.model_copy(update={"measures": MEASURES, "neutral_shape": shape})
 
 
-# A profile is a third taller on its canvas than a frontal face, hence the wide margins.
-_COARSE = [
-    Stage(
-        box_pixels=26, margin=9, probes=[22, 4], group_width=16, global_width=192, shortcut=False
-    ),
-    Stage(
-        box_pixels=44, margin=9, probes=[28, 8], group_width=12, global_width=176, shortcut=False
-    ),
-    Stage(
-        box_pixels=55, margin=12, probes=[36, 8], group_width=10, global_width=144, shortcut=False
-    ),
+def _deep(probes: list[int], group_width: int, global_width: int, **view: int) -> Stage:
+    widths = {"group_width": group_width, "global_width": global_width, "shortcut": False}
+    return Stage.model_validate({"probes": probes} | widths | view)
+
+
+# Canvases of 48, 64 and 96 pixels. The last two stages share one, since on ARM a canvas pixel
+# costs as much as a hundred weights.
+_STAGES = [
+    _deep([22, 4], 16, 192, box_pixels=26),
+    _deep([26, 8], 12, 160, box_pixels=44),
+    _deep([26, 14], 10, 144, box_pixels=78),
+    Stage(probes=[56], global_width=96),
 ]
-_FINE = Stage(box_pixels=94, margin=15, probes=[52], global_width=96)
-_SHARED = {"warping": 0, "handover": 0.34, "licence": LICENCE}
+# A mask leaves only the upper half of a face.
+_TIERS = [
+    Tier(probes=4, lift=0.1, local_width=16, global_width=48, false_alarms=26, effort=0.6),
+    Tier(probes=9, lift=0.05, local_width=16, global_width=80, false_alarms=6, effort=0.6),
+    Tier(probes=13, lift=0.05, local_width=32, global_width=128, false_alarms=1.5, effort=1.2),
+]
+_SHARED: dict[str, Any] = {"warping": 0, "handover": 0.34, "weight_bits": 4, "licence": LICENCE}
+_SHARED |= {"tiers": _TIERS, "detector_roll": 50}
 
 
 def first_recipe(neutral: Floats) -> Recipe:
-    stages = [*_COARSE, Stage(box_pixels=70, margin=12, probes=[48], global_width=80)]
-    settings = _SHARED | {"stages": stages, "samples": 160_000, "detector": False}
+    settings = _SHARED | {"stages": _STAGES, "samples": 100_000, "detector_threshold": 4}
     return Recipe(settings=settings, scheme=_scheme(neutral))
 
 
 def final_recipe(neutral: Floats) -> Recipe:
-    tiers = [
-        Tier(probes=1, local_width=64, false_alarms=44, effort=0.7),
-        Tier(probes=4, global_width=64, false_alarms=8, effort=0.7),
-        Tier(probes=13, local_width=48, global_width=128, false_alarms=1, effort=1.4),
-    ]
-    efforts = zip(_COARSE, (0.6, 0.7, 0.8), strict=True)
-    coarse = [stage.model_copy(update={"effort": effort}) for stage, effort in efforts]
-    settings = _SHARED | {"stages": [*coarse, _FINE], "samples": 420_000, "tiers": tiers}
-    settings |= {"detector_roll": 50, "detector_threshold": 5}
+    efforts = zip(_STAGES, (0.7, 0.8, 1, 1.2), strict=True)
+    stages = [stage.model_copy(update={"effort": effort}) for stage, effort in efforts]
+    settings = _SHARED | {"stages": stages, "samples": 450_000, "detector_threshold": 5}
     return Recipe(settings=settings, scheme=_scheme(neutral))

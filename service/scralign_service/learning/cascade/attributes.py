@@ -18,7 +18,7 @@ from scralign_service.learning.samples.training_data import TrainingData
 from scralign_service.learning.scheme import Scheme
 
 ATTRIBUTE_EFFORT = 0.4
-_HIDDEN_WIDTH, _DESCRIPTOR_WIDTH = 48, 32
+_HIDDEN_WIDTH, _DESCRIPTOR_WIDTH = 80, 32
 _LEARNING_RATE = 2e-3
 _FACES_IN_A_CHUNK, _STARTS_FOR_A_FACE = 768, 3
 _START_SPREAD = 0.7
