@@ -11,6 +11,7 @@ import scralign
 from scralign import _runtime
 from scralign._aligner import BUNDLED_MODEL
 from tests.runtime.tiny_models import tiny_model
+from tests.sdk.model_variants import table
 
 
 def take_batch(aligner, **labels):
@@ -57,9 +58,14 @@ def test_a_failure_needs_no_frame():
     assert "frame" not in batch
 
 
-@pytest.mark.parametrize("offset", [5_000, 500_000, 1_200_000, 1_350_000, 1_430_000])
-def test_a_model_that_miscalculates_is_refused(offset):
+# Each stage, the last one's heads, and the detector.
+@pytest.mark.parametrize(
+    ("network", "share"), [(0, 0.5), (1, 0.5), (2, 0.5), (3, 0.3), (3, 0.7), (3, 0.95), (4, 0.7)]
+)
+def test_a_model_that_miscalculates_is_refused(network, share):
     file = bytearray(BUNDLED_MODEL.read_bytes())
+    start, size = [span for tag, *span in table(file) if tag in (b"STAG", b"DETC")][network]
+    offset = start + int(share * size) // 64 * 64
     file[offset : offset + 4096] = bytes(4096)
     struct.pack_into("<I", file, 12, zlib.crc32(file[16:]))
     with pytest.raises(scralign.ModelError, match="known-answer"):

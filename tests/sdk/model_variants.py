@@ -24,7 +24,7 @@ def good(label=1):
 def miscalculating():
     """Whole by its checksum, but no longer giving its known answer."""
     model = bytearray(good())
-    start = next(start for tag, start, _ in _table(model) if tag == b"KNOW")
+    start = next(start for tag, start, _ in table(model) if tag == b"KNOW")
     model[start : start + 4] = struct.pack("<f", 999)
     model[12:16] = struct.pack("<I", zlib.crc32(model[16:]))
     return bytes(model)
@@ -48,14 +48,14 @@ def without_detector():
     return _assemble([section for section in _sections() if section[0] != b"DETC"], "blind")
 
 
-def _table(model):
+def table(model):
     [count] = struct.unpack_from("<i", model, 16)
     return struct.iter_unpack("<4s2i", model[20 : 20 + 12 * count])
 
 
 def _sections(model=None):
     model = model or BUNDLED_MODEL.read_bytes()
-    sections = [(tag, model[start : start + size]) for tag, start, size in _table(model)]
+    sections = [(tag, model[start : start + size]) for tag, start, size in table(model)]
     return [section for section in sections if section[0] not in (b"KNOW", b"META")]
 
 
