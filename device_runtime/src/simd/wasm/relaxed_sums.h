@@ -38,7 +38,5 @@ SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weig
     }
     weights += 128;
   } while ((activations += 16) < end);
-  const auto highs = [&](int j) { return wasm_i32x4_shr(wasm_i32x4_sub(whole[j], lows[j]), 4); };
-  low = add(low, I32{lows[0], lows[1]});
-  high = add(high, I32{highs(0), highs(1)});
+  split_packed({whole[0], whole[1]}, {lows[0], lows[1]}, low, high);
 }

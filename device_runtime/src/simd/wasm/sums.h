@@ -18,7 +18,8 @@ struct PanelSums {
   v128_t pairs[8] = {};
 
   SCR_INLINE void add_16(const uint8_t* activations, const int8_t* weights) {
-#pragma GCC unroll 4
+    // Unrolled, the additions are reordered, and the engine runs out of registers.
+#pragma GCC unroll 1
     for (int i = 0; i < 4; ++i) {
       const v128_t four = load_four(activations + 4 * i);
 #pragma GCC unroll 8
@@ -32,34 +33,26 @@ struct PanelSums {
   I32 last_eight() const { return add_neighbours(pairs + 4); }
 };
 
-// An output has four lanes, so 128 inputs fit in 16 bits. The sums of whole bytes wrap around,
-// which does no harm to the low halves' that are taken from them.
+// An output has four lanes of low halves, so 128 inputs fit in 16 bits. It has no shift in its
+// loop, since each costs Safari's engine four instructions.
 SCR_INLINE inline void add_packed(const uint8_t* activations, const int8_t* weights, int count,
                                   I32& low, I32& high) {
   do {
-    v128_t whole[4] = {}, highs[4] = {};
+    v128_t whole[4] = {}, lows[4] = {};
     const uint8_t* const end = activations + std::min(count, 128);
+#pragma GCC unroll 1
     do {
+      const v128_t four = load_four(activations);
 #pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) {
-        const v128_t four = load_four(activations + 4 * i);
-#pragma GCC unroll 4
-        for (int j = 0; j < 4; ++j) {
-          const v128_t eight = wasm_i16x8_load8x8(weights + 32 * i + 8 * j);
-          whole[j] = wasm_i16x8_add(whole[j], wasm_i16x8_mul(eight, four));
-          highs[j] = wasm_i16x8_add(highs[j], wasm_i16x8_mul(wasm_i16x8_shr(eight, 4), four));
-        }
+      for (int j = 0; j < 4; ++j) {
+        const v128_t eight = wasm_i16x8_load8x8(weights + 8 * j);
+        whole[j] = wasm_i32x4_add(whole[j], wasm_i32x4_dot_i16x8(eight, four));
+        lows[j] = wasm_i16x8_add(lows[j], wasm_i16x8_mul(wasm_v128_and(eight, words(15)), four));
       }
-      weights += 128;
-    } while ((activations += 16) < end);
-    v128_t low_pairs[4], high_pairs[4];
+      weights += 32;
+    } while ((activations += 4) != end);
 #pragma GCC unroll 4
-    for (int j = 0; j < 4; ++j) {
-      const v128_t lows = wasm_i16x8_sub(whole[j], wasm_i16x8_shl(highs[j], 4));
-      low_pairs[j] = wasm_u32x4_extadd_pairwise_u16x8(lows);
-      high_pairs[j] = wasm_i32x4_extadd_pairwise_i16x8(highs[j]);
-    }
-    low = add(low, add_neighbours(low_pairs));
-    high = add(high, add_neighbours(high_pairs));
+    for (v128_t& sums : lows) sums = wasm_u32x4_extadd_pairwise_u16x8(sums);
+    split_packed(add_neighbours(whole), add_neighbours(lows), low, high);
   } while ((count -= 128) > 0);
 }
