@@ -23,7 +23,7 @@ target_link_options(scralign_objects PUBLIC -O1 -fwasm-exceptions -sASSERTIONS=0
 target_compile_options(scralign_objects PRIVATE -Os)
 
 add_library(kernel_test_objects OBJECT EXCLUDE_FROM_ALL
-  ../tests/runtime/kernel_test.cpp src/simd/target_portable.cpp)
+  ../tests/runtime/kernel_test.cpp ../tests/web/own_pixels.cpp src/simd/target_portable.cpp)
 target_include_directories(kernel_test_objects PRIVATE src ../benchmarks/native)
 target_compile_options(kernel_test_objects PRIVATE ${warnings} ${exact_floats} -O1)
 target_link_libraries(kernel_test_objects PRIVATE scralign_objects)

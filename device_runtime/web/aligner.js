@@ -5,9 +5,9 @@ import { ModelError, messageOf } from "./errors.js";
 import { Face } from "./face.js";
 import { Model } from "./model.js";
 import { createImage } from "./pixels.js";
-import { c, check, Handle, readLocation, Scratch, start, textAt } from "./runtime.js";
-import * as structs from "./structs.js";
-import { poolQuickFrames, readTimings } from "./timings.js";
+import { c, check, Handle, readLocation, Scratch, start, textAt } from "./runtime/module.js";
+import * as structs from "./runtime/structs.js";
+import { poolQuickFrames, readTimings } from "./runtime/timings.js";
 
 /** @import * as api from "./index.js" */
 

@@ -2,8 +2,8 @@ import { checkOptions, numbers, refusal } from "./arguments.js";
 import { InputError, ModelError } from "./errors.js";
 import { Face } from "./face.js";
 import { createImage } from "./pixels.js";
-import { bytes, c, check, Scratch } from "./runtime.js";
-import * as structs from "./structs.js";
+import { bytes, c, check, Scratch } from "./runtime/module.js";
+import * as structs from "./runtime/structs.js";
 
 /** @import * as api from "./index.js" */
 /** @import { Scheme } from "./scheme.js" */
@@ -12,7 +12,7 @@ const MAX_SIDE = 4096;
 
 /** @type {typeof api.crop} */
 export function crop(source, face, options = {}) {
-  checkOptions(options, ["size", "template", "mirrored"]);
+  checkOptions(options, ["size", "template", "mirrored", "fullRange"]);
   if (!(face?.points instanceof Float32Array)) throw refusal("the face", "an aligner's", face);
   if (!c) throw new InputError("load an Aligner before the first crop");
   const { size = 112, template } = options;
@@ -30,8 +30,7 @@ export function crop(source, face, options = {}) {
 
   return Scratch.during((scratch) => {
     const image = createImage(scratch, source, options);
-    const isColour = image.pixelBytes > 2;
-    const stride = width * (isColour ? image.pixelBytes : 1);
+    const stride = width * (image.isYuv ? 3 : image.pixelBytes);
     const output = scratch.reserve(stride * height);
     const placed = anchors.map(({ points, x, y }) => {
       return { points: scratch.copy(Int32Array.from(points)), pointCount: points.length, x, y };
@@ -42,11 +41,20 @@ export function crop(source, face, options = {}) {
       width,
       height,
     });
-    const points = scratch.copy(face.points);
-    const pointCount = face.points.length >> 1;
-    check(c.scr_crop(image.address, points, pointCount, settings, output, stride * height));
+    const rest = [
+      scratch.copy(face.points),
+      face.points.length >> 1,
+      settings,
+      output,
+      stride * height,
+    ];
+    check(
+      image.isYuv
+        ? c.scr_crop_yuv(image.address, Boolean(options.fullRange), ...rest)
+        : c.scr_crop(image.address, ...rest),
+    );
     const data = new Uint8ClampedArray(bytes.buffer, output, stride * height).slice();
-    return { data, width, height, stride, format: isColour ? image.format : "grey" };
+    return { data, width, height, stride, format: image.isYuv ? "bgr" : image.format };
   });
 }
 

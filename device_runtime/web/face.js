@@ -1,6 +1,6 @@
-import { floatsAt } from "./runtime.js";
+import { floatsAt } from "./runtime/module.js";
+import * as structs from "./runtime/structs.js";
 import { Scheme } from "./scheme.js";
-import * as structs from "./structs.js";
 
 /** @import * as api from "./index.js" */
 
@@ -49,6 +49,6 @@ export class Face {
 
 /** @param {number} address */
 function poseAt(address) {
-  const [yaw, pitch, roll] = floatsAt(address, 3);
-  return { yaw, pitch, roll, matrix: floatsAt(address + 12, 9) };
+  const angles = floatsAt(address, 3);
+  return { yaw: angles[0], pitch: angles[1], roll: angles[2], matrix: floatsAt(address + 12, 9) };
 }

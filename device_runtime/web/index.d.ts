@@ -5,7 +5,7 @@
  * pixel, x runs right and y runs down.
  */
 
-/** Of "nv12", "nv21" and "i420", only the luma plane is read. */
+/** Of "nv12", "nv21" and "i420", only a crop needs more than the luma plane. */
 export type PixelFormat =
   | "grey"
   | "bgr"
@@ -131,9 +131,11 @@ export interface CropOptions {
   template?: string | Record<string | number, [number, number]>;
   /** As it was for finding the face. */
   mirrored?: boolean;
+  /** Whether a YUV format's luma is from 0 to 255, and not from 16 to 235. */
+  fullRange?: boolean;
 }
 
-/** The face, upright. A colour format keeps its channels, and the others give grey. */
+/** The face, upright, in the source's format; or in "bgr", if that is a YUV format. */
 export function crop(
   source: Source,
   face: Face,

@@ -2,9 +2,9 @@
 
 import { ModelError } from "./errors.js";
 import { Face } from "./face.js";
-import { c, check, Handle, Scratch, wordAt } from "./runtime.js";
+import { c, check, Handle, Scratch, wordAt } from "./runtime/module.js";
+import * as structs from "./runtime/structs.js";
 import { Scheme } from "./scheme.js";
-import * as structs from "./structs.js";
 
 const MAX_MODEL_BYTES = 256 << 20;
 

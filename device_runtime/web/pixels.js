@@ -2,21 +2,21 @@
 
 import { count, refusal } from "./arguments.js";
 import { InputError, messageOf } from "./errors.js";
-import * as structs from "./structs.js";
+import * as structs from "./runtime/structs.js";
 
 /** @import { Orientation, Pixels, Source } from "./index.js" */
-/** @import { Scratch } from "./runtime.js" */
+/** @import { Scratch } from "./runtime/module.js" */
 
 // In the order of scr_format.
 const FORMATS = ["grey", "bgr", "rgb", "bgra", "rgba", "yuyv", "nv12", "nv21", "i420"];
 const PIXEL_BYTES = [1, 3, 3, 4, 4, 2, 1, 1, 1];
+const FIRST_YUV = FORMATS.indexOf("yuyv");
 const FIRST_PLANAR = FORMATS.indexOf("nv12");
 
 /** @type {OffscreenCanvasRenderingContext2D | null} */
 let context = null;
 
 /**
- * Copies the pixels into the runtime's memory.
  * @param {Scratch} scratch
  * @param {Source} source
  * @param {Orientation} orientation
@@ -40,10 +40,9 @@ export function createImage(scratch, source, { rotation = 0, mirrored = false })
       `${data.length} bytes are too many for ${width}x${height} pixels of "${name}": give the right format, or a stride`,
     );
   }
-  const read = data.subarray(0, size);
   const address = structs.image.create(scratch, {
-    data: scratch.copy(read),
-    size: read.length,
+    data: scratch.lend(data),
+    size: data.length,
     width,
     height,
     rowStride,
@@ -51,7 +50,7 @@ export function createImage(scratch, source, { rotation = 0, mirrored = false })
     rotation: count("the rotation", rotation),
     mirrored: mirrored ? 1 : 0,
   });
-  return { address, format: name, pixelBytes: PIXEL_BYTES[format] };
+  return { address, format: name, pixelBytes: PIXEL_BYTES[format], isYuv: format >= FIRST_YUV };
 }
 
 /**

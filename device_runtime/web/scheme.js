@@ -1,8 +1,8 @@
 // What a model's points mean.
 
 import { InputError } from "./errors.js";
-import { bytes, c, check, Scratch, textAt } from "./runtime.js";
-import * as structs from "./structs.js";
+import { bytes, c, check, Scratch, textAt } from "./runtime/module.js";
+import * as structs from "./runtime/structs.js";
 
 /**
  * Points, and where their mean belongs in a crop, as shares of its width and height.

@@ -93,6 +93,10 @@ void draw(Frame frame, const Similarity to_frame, int width, int height, int pix
   const int samples =
       std::clamp(static_cast<int>(std::ceil(to_frame.scale() / kLargestSpacing)), 1, kMaxSamples);
   const Point right{to_frame.a, to_frame.b}, down{-to_frame.b, to_frame.a};
+  const Point centre = to_frame({static_cast<float>(width) / 2, static_cast<float>(height) / 2});
+  const double reach =
+      (std::fabs(right.x) + std::fabs(right.y)) * (std::max(width, height) / 2 + 2) + 4;
+  frame.will_read(centre.x - reach, centre.y - reach, centre.x + reach, centre.y + reach);
   const double spacing = 1.0 / samples, inset = (spacing - 1) / 2;
   const Place next_column = Place::of(right.x, right.y), next_row = Place::of(down.x, down.y);
   const Place across = Place::of(right.x * spacing, right.y * spacing);

@@ -8,6 +8,12 @@
 #include "buffer.h"
 #include "geometry.h"
 
+#ifdef __wasm__
+// JavaScript leaves an image where it is, and copies a rectangle of it into place when asked.
+extern "C" __attribute__((import_module("env"), import_name("scr_fetch_pixels"))) void
+scr_fetch_pixels(const uint8_t* corner, int row_bytes, int rows, ptrdiff_t stride);
+#endif
+
 namespace scr {
 
 // A caller's image.
@@ -22,6 +28,28 @@ struct Frame {
   ptrdiff_t pixel_stride = 0, channel_stride = 0;
 
   ptrdiff_t pixel_step() const { return pixel_stride ? pixel_stride : pixel_bytes; }
+
+  // Must come before any reading of pixels. The bounds are inclusive, and may lie outside.
+#ifdef __wasm__
+  void will_read(double left, double top, double right, double bottom) const {
+    const auto within = [](double at, int size) {
+      return static_cast<int>(std::clamp<double>(at, 0, size - 1));
+    };
+    const int x = within(left, width), columns = within(right, width) + 1 - x;
+    const int y = within(top, height), rows = within(bottom, height) + 1 - y;
+    const uint8_t* const corner =
+        data + (stride < 0 ? y + rows - 1 : y) * stride + x * pixel_step();
+    const bool is_packed =
+        pixel_step() == pixel_bytes && (channel_stride == 0 || channel_stride == 1);
+    for (int c = 0; c < (is_packed ? 1 : pixel_bytes); ++c) {
+      scr_fetch_pixels(corner + c * channel_stride,
+                       (columns - 1) * pixel_step() + (is_packed ? pixel_bytes : 1), rows,
+                       std::abs(stride));
+    }
+  }
+#else
+  void will_read(double, double, double, double) const {}
+#endif
 };
 
 // Grey pixels of ours. Kernels may read and write whole vectors past the width, and rows up to

@@ -71,6 +71,12 @@ void Resampler::draw(const Frame& frame, Pixels pixels, const Similarity& canvas
       patch_.width = needed.width;
       patch_.height = needed.height;
       patch_.stride = stride;
+      // A region that lies outside the frame repeats the nearest shrunken pixel.
+      const double pixel = shrinking.pixel();
+      frame.will_read(std::min(needed.left * pixel, frame.width - pixel),
+                      std::min(needed.top * pixel, frame.height - pixel),
+                      std::max(needed.left + needed.width, 1) * pixel,
+                      std::max(needed.top + needed.height, 1) * pixel);
       kernels_.copy_as_grey(frame, region_, line_.data(), patch_);
     }
     return kernels_.warp(patch_, {at.a, at.b, at.x - region_.left, at.y - region_.top}, scratch_,

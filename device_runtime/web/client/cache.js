@@ -1,6 +1,6 @@
 // Model files named by their hash, and small notes on what a name last meant.
 
-import { c, textAt } from "../runtime.js";
+import { c, textAt } from "../runtime/module.js";
 import { byNumber, findStale, isSameVersion, nameOf, readNote, writeNote } from "./protocol.js";
 import { lastName } from "./storage.js";
 

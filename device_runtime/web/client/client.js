@@ -1,7 +1,7 @@
 import { checkOptions, refusal } from "../arguments.js";
 import { InputError, IntegrityError, UnreachableError } from "../errors.js";
 import { node } from "../node.js";
-import { start } from "../runtime.js";
+import { start } from "../runtime/module.js";
 import { Cache } from "./cache.js";
 import { Connection } from "./connection.js";
 import { Database } from "./database.js";

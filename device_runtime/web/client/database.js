@@ -28,7 +28,13 @@ export class Database {
 
   /** @type {Store["write"]} */
   async write(path, bytes) {
-    await this.#run("readwrite", (table) => table.put({ bytes, writtenAt: Date.now() }, path));
+    await this.#run("readwrite", (table) => {
+      const request = table.put({ bytes, writtenAt: Date.now() }, path);
+      // A page that is closing would not get the turn in which it commits by itself. Only here,
+      // since Chromium never ends a committed read of a large value.
+      table.transaction.commit();
+      return request;
+    });
   }
 
   /** @type {Store["create"]} */
@@ -72,8 +78,6 @@ export class Database {
     this.#opening ??= this.#open();
     const transaction = (await this.#opening).transaction(TABLE, mode);
     const request = ask(transaction.objectStore(TABLE));
-    // A page that is closing would not get the turn in which it commits by itself.
-    transaction.commit();
     return new Promise((resolve, reject) => {
       transaction.oncomplete = () => resolve(request.result);
       transaction.onabort = () => reject(request.error ?? transaction.error);

@@ -3,7 +3,7 @@
 import { Aligner } from "../aligner.js";
 import { IntegrityError, ModelError, UnreachableError } from "../errors.js";
 import { Model } from "../model.js";
-import { c, textAt } from "../runtime.js";
+import { c, textAt } from "../runtime/module.js";
 import { PeriodicTask, within } from "./periodic.js";
 import { byNumber, isSameVersion, nameOf } from "./protocol.js";
 

@@ -1,7 +1,7 @@
 // Work that is done at intervals and on request, one run at a time.
 
 import { ServiceError } from "../errors.js";
-import { c } from "../runtime.js";
+import { c } from "../runtime/module.js";
 
 /** Each failure of the service in a row doubles the wait for the next run. */
 export class PeriodicTask {

@@ -7,8 +7,8 @@ import {
   ServiceError,
   UnreachableError,
 } from "../errors.js";
-import { c, check, encoder, Scratch, textAt, wordAt } from "../runtime.js";
-import * as structs from "../structs.js";
+import { c, check, encoder, Scratch, textAt, wordAt } from "../runtime/module.js";
+import * as structs from "../runtime/structs.js";
 
 /**
  * @typedef {ReturnType<typeof structs.reference.read>} Reference

@@ -2,9 +2,9 @@
 
 import { AccessError, UnreachableError } from "../errors.js";
 import { node } from "../node.js";
-import { c, check, encoder, Scratch, textAt, wordAt } from "../runtime.js";
-import * as structs from "../structs.js";
-import { poolQuickFrames } from "../timings.js";
+import { c, check, encoder, Scratch, textAt, wordAt } from "../runtime/module.js";
+import * as structs from "../runtime/structs.js";
+import { poolQuickFrames } from "../runtime/timings.js";
 import { PeriodicTask, within } from "./periodic.js";
 import { readReceipt, readRefusal } from "./protocol.js";
 import { Spool } from "./spool.js";

@@ -1,7 +1,7 @@
 // Named bytes that outlast the program if they can. A full disk or a private window must not stop a
 // device, so what cannot be stored stays in memory.
 
-import { decoder, encoder } from "../runtime.js";
+import { decoder, encoder } from "../runtime/module.js";
 
 /**
  * Paths have slashes. Any call may reject, as for a path that is absent.

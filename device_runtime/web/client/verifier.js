@@ -1,6 +1,6 @@
 // SHA-256 and Ed25519, from WebCrypto.
 
-import { encoder } from "../runtime.js";
+import { encoder } from "../runtime/module.js";
 import { hexadecimal } from "./device.js";
 import { signedText } from "./protocol.js";
 

@@ -1,8 +1,9 @@
 // The WebAssembly module, which exports scralign.h and scralign_client.h, and its memory.
 
+import { InputError, ModelError, messageOf, ScralignError } from "../errors.js";
+import { node } from "../node.js";
 import { nowNs } from "./clock.js";
-import { InputError, ModelError, messageOf, ScralignError } from "./errors.js";
-import { node } from "./node.js";
+import { Loan } from "./lending.js";
 
 // A module of one function, which takes relaxed SIMD's dot product of three zero vectors.
 const RELAXED_PROBE = Uint8Array.from(
@@ -27,10 +28,14 @@ export let view;
 /** @type {Uint8Array<ArrayBuffer>} */
 export let bytes;
 
+/** @type {Float32Array<ArrayBuffer>} */
+let floats;
 /** @type {WebAssembly.Memory} */
 let memory;
 /** @type {Promise<void> | undefined} */
 let starting;
+/** @type {Loan | undefined} */
+let loan;
 
 export function start() {
   starting ??= instantiate().catch((error) => {
@@ -44,10 +49,10 @@ export function start() {
 
 async function instantiate() {
   const url = WebAssembly.validate(RELAXED_PROBE)
-    ? new URL("./scralign-relaxed.wasm", import.meta.url)
-    : new URL("./scralign.wasm", import.meta.url);
+    ? new URL("../scralign-relaxed.wasm", import.meta.url)
+    : new URL("../scralign.wasm", import.meta.url);
   const { instance } = await WebAssembly.instantiate(await readLocation(url), {
-    env: { emscripten_notify_memory_growth: renewViews },
+    env: { emscripten_notify_memory_growth: renewViews, scr_fetch_pixels: fetchPixels },
     wasi_snapshot_preview1: SYSTEM_CALLS,
   });
   memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
@@ -59,7 +64,12 @@ async function instantiate() {
 function renewViews() {
   view = new DataView(memory.buffer);
   bytes = new Uint8Array(memory.buffer);
+  floats = new Float32Array(memory.buffer);
 }
+
+/** @type {(corner: number, rowBytes: number, rows: number, stride: number) => void} */
+const fetchPixels = (corner, rowBytes, rows, stride) =>
+  loan?.fetch(bytes, corner, rowBytes, rows, stride);
 
 /** @type {Record<string, (...values: number[]) => number>} */
 const SYSTEM_CALLS = {
@@ -117,13 +127,14 @@ export function wordAt(address) {
  * @param {number} length
  */
 export function floatsAt(address, length) {
-  return new Float32Array(bytes.buffer, address, length).slice();
+  return floats.slice(address >> 2, (address >> 2) + length);
 }
 
 /** Memory for the arguments and results of C calls. */
 export class Scratch {
   /** @type {number[]} */
   #addresses = [];
+  #isLending = false;
 
   /**
    * Frees the memory when `work` ends.
@@ -136,6 +147,7 @@ export class Scratch {
       return work(scratch);
     } finally {
       for (const address of scratch.#addresses) c.free(address);
+      if (scratch.#isLending) loan = undefined;
     }
   }
 
@@ -158,6 +170,17 @@ export class Scratch {
   copy(data) {
     const address = this.reserve(data.byteLength);
     bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), address);
+    return address;
+  }
+
+  /**
+   * Like `copy`, for an image, of which only the parts that the runtime reads are copied.
+   * @param {ArrayBufferView} data
+   */
+  lend(data) {
+    const address = this.reserve(data.byteLength);
+    loan = new Loan(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), address);
+    this.#isLending = true;
     return address;
   }
 

@@ -1,9 +1,9 @@
 // The structs of the two headers, field by field, as 32-bit WebAssembly lays them out.
 // Those that begin with their size may leave out fields that a later header adds.
 
-import { bytes, encoder, textAt, view } from "./runtime.js";
+import { bytes, encoder, textAt, view } from "./module.js";
 
-/** @import { Scratch } from "./runtime.js" */
+/** @import { Scratch } from "./module.js" */
 
 /**
  * @template T

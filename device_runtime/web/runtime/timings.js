@@ -5,7 +5,7 @@
 // all count at their mean.
 
 import { tickNs } from "./clock.js";
-import { bytes } from "./runtime.js";
+import { bytes } from "./module.js";
 import { TIMING_BUCKETS } from "./structs.js";
 
 // A longer reading is right to within a fifth, and stays as it is.
@@ -39,7 +39,7 @@ export function poolQuickFrames(address) {
 
 /**
  * @param {number} address
- * @returns {import("./index.js").Timings}
+ * @returns {import("../index.js").Timings}
  */
 export function readTimings(address) {
   const { total, buckets } = fieldsAt(address);
