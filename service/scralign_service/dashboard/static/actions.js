@@ -10,7 +10,8 @@ function callService(method, path, body, onProgress = null) {
     request.setRequestHeader("X-CSRF-Token", document.querySelector("[name=csrf-token]").content);
     if (typeof body === "string") request.setRequestHeader("Content-Type", "application/json");
     request.upload.onprogress = onProgress;
-    request.onerror = () => reject(new Error("The service did not answer, or the connection was lost."));
+    request.onerror = () =>
+      reject(new Error("The service did not answer, or the connection was lost."));
     request.onload = () =>
       request.status < 400 ? resolve(request.response) : reject(refusal(request));
     request.send(body);
@@ -34,7 +35,7 @@ function explain({ status, statusText, response }) {
 const option = (form, name) => form.getAttribute(`data-${name}`);
 
 function fieldsOf(form) {
-  const valueOf = ({ type, checked, valueAsNumber, value }) =>
+  const entered = ({ type, checked, valueAsNumber, value }) =>
     ({ checkbox: checked, number: valueAsNumber })[type] ?? value.trim();
   const filled = [...form.elements].filter(
     ({ name, value, type, checked }) => name && value !== "" && (type !== "radio" || checked),
@@ -42,8 +43,9 @@ function fieldsOf(form) {
   const fields = {};
   for (const field of filled) {
     // A ticked box with data-adds makes a list of an earlier field's value and its own.
-    if (!("adds" in field.dataset)) fields[field.name] = valueOf(field);
-    else if (field.checked) fields[field.name] = [...new Set([fields[field.name], field.value].flat())];
+    if (!("adds" in field.dataset)) fields[field.name] = entered(field);
+    else if (field.checked)
+      fields[field.name] = [...new Set([fields[field.name], field.value].flat())];
   }
   return fields;
 }
@@ -62,8 +64,10 @@ async function submit(form) {
   const path = fillPath(template, fields);
   const body = form.querySelector("[type=file]") ? new FormData(form) : JSON.stringify(fields);
   const bar = form.querySelector("progress");
-  const showProgress = ({ loaded, total }) =>
-    loaded < total ? (bar.value = loaded / total) : bar.removeAttribute("value");
+  const showProgress = ({ loaded, total }) => {
+    if (loaded < total) bar.value = loaded / total;
+    else bar.removeAttribute("value");
+  };
   const answer = await callService(method, path, body, bar && showProgress);
   if (option(form, "then")) location.assign(fillPath(option(form, "then"), answer));
   else if (form.hasAttribute("data-stays")) {

@@ -58,7 +58,10 @@ function drawFace(context, { points, visibility, pose, box }, leastRadius) {
     context.strokeStyle = colour;
     context.beginPath();
     context.moveTo(...centre);
-    context.lineTo(centre[0] + reach * pose.matrix[axis], centre[1] + reach * pose.matrix[3 + axis]);
+    context.lineTo(
+      centre[0] + reach * pose.matrix[axis],
+      centre[1] + reach * pose.matrix[3 + axis],
+    );
     context.stroke();
   });
 }

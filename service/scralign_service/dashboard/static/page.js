@@ -33,7 +33,9 @@ async function refresh() {
     if (document.querySelector("dialog[open]")) return;
     document.querySelector("main").replaceWith(page.querySelector("main"));
   } else {
-    current.forEach((part, index) => update(part, fresh[index]));
+    current.forEach((part, index) => {
+      update(part, fresh[index]);
+    });
   }
   document.dispatchEvent(new Event("refreshed"));
 }
@@ -44,7 +46,9 @@ function update(part, fresh) {
   } else if (!part.isEqualNode(fresh) && !isInUse(part)) {
     const scrolled = [...part.querySelectorAll(".scrolls")].map((each) => each.scrollLeft);
     part.replaceWith(fresh);
-    fresh.querySelectorAll(".scrolls").forEach((each, index) => each.scrollTo(scrolled[index], 0));
+    fresh.querySelectorAll(".scrolls").forEach((each, index) => {
+      each.scrollTo(scrolled[index], 0);
+    });
   }
 }
 
@@ -60,7 +64,12 @@ function keepRefreshing() {
   if (!liveButton()) return;
   setTimeout(async () => {
     if (!paused && !document.hidden) {
-      await refresh().then(() => "Live", () => "Offline").then(showLiveness);
+      await refresh()
+        .then(
+          () => "Live",
+          () => "Offline",
+        )
+        .then(showLiveness);
     }
     keepRefreshing();
   }, 1000 * liveButton().dataset.seconds);
