@@ -122,7 +122,7 @@ def _handler_for(relay):
                     self.end_headers()
                     self.wfile.write(answer.body[: answer.cut_at])
 
-        do_GET = do_POST = do_PUT = pass_on  # noqa: N815
+        do_GET = do_OPTIONS = do_POST = do_PUT = pass_on  # noqa: N815
 
         def log_message(self, *_):
             pass

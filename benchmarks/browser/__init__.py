@@ -1,0 +1,1 @@
+"""The JavaScript module in Node, Chromium and WebKit."""
