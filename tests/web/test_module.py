@@ -39,12 +39,12 @@ def test_the_committed_module_is_what_the_sources_give(built, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "target"), zip(MODULES, ("wasm-simd", "wasm-relaxed"), strict=True)
+    ("name", "target"), [("scralign", "wasm-simd"), ("scralign-relaxed", "wasm-relaxed")]
 )
 def test_each_kernel_against_a_naive_loop(built, name, target):
     # Emscripten's own Node is recent enough for relaxed SIMD.
     node = ROOT / "build/emscripten/bin/node"
-    assert target in run(node, built / f"{Path(name).stem}_kernel_test.js").split()
+    assert target in run(node, built / f"{name}_kernel_test.js").split()
 
 
 @pytest.mark.parametrize("name", MODULES)
