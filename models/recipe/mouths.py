@@ -92,7 +92,9 @@ def _drop_jaw(portrait: Portrait, gap: float, shares: Floats, rng: Random) -> No
     moves -= rise * raised
     # Stretched detail would turn into streaks, so it is first blurred as much across.
     stretch = np.clip(np.gradient(moves, axis=0) * (abs(lips.down - 0.5) < 0.5) - 0.3, 0, 1)
-    portrait.image = blend(portrait.image, np.asarray(cv2.blur(portrait.image, (9, 1))), stretch)
+    portrait.image = blend(
+        portrait.image, np.asarray(cv2.blur(portrait.image, (9, 1)), np.uint8), stretch
+    )
     portrait.move_along_columns(ROWS + moves)
 
     places = mesh[:, 1::-1].T.copy()
