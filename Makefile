@@ -61,7 +61,7 @@ $(WEB_LINTERS)/bin/biome:
 
 # The WebAssembly modules are committed. Run this after any change to the runtime's C++.
 web: web-build
-	install -m 644 build/web/*.wasm device_runtime/web/
+	install -m 644 build/web/scralign.wasm build/web/scralign-relaxed.wasm device_runtime/web/
 
 web-build: PATH := $(PATH):$(EMSCRIPTEN)/bin
 web-build: $(EMSCRIPTEN)/bin/emcc $(VENV)/with-native
