@@ -133,8 +133,8 @@ def test_what_only_a_newer_device_knows_is_ignored_and_the_rest_counts(api, mode
 
 
 def test_the_manual_lists_every_field_and_its_example_counts(api, model):
-    manual = (Path(__file__).parents[2] / "docs" / "telemetry.md").read_text()
-    example, table = manual.split("\n## ")[1].split("```")[1:]
+    manual = (Path(__file__).parents[2] / "docs/reference/telemetry.md").read_text()
+    example, table = manual.split("\n## ")[0].split("```")[1:]
     assert [field for field in Batch.model_fields if f"`{field}`" not in table] == []
     batch = json.loads(example.removeprefix("json")) | {"model": model}
     api.post("/v1/telemetry", json=batch).raise_for_status()
