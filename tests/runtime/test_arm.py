@@ -94,7 +94,7 @@ def test_generated_faces(processor, programs, drawn_faces, tmp_path):
 
 @pytest.mark.parametrize("feature", [1, 2], ids=["sift", "basift"])
 def test_the_papers_features(processor, programs, feature, drawn_faces, tmp_path):
-    (tmp_path / "model").write_bytes(tiny_model(feature, version=feature))
+    (tmp_path / "model").write_bytes(tiny_model(feature, seed=feature, version=feature))
     assert_same_faces(processor, programs, tmp_path / "model", drawn_faces.samples[2:3], tmp_path)
 
 
