@@ -28,7 +28,9 @@ def draw_chart(output: Path) -> None:
                 # dlib's stock model errs no more on these than on 300-W's training faces.
                 has_seen = family == "dlib" and test_set == "common"
                 text = f"{point.name}\n(seems trained on these)" if has_seen else point.name
-                axes.annotate(text, place, (6, 3), textcoords="offset points", fontsize=8)
+                # The presets lie close to the bundled model, so their names go on the other side.
+                side, x = ("right", -6) if family.endswith("300-W") else ("left", 6)
+                axes.annotate(text, place, (x, 3), textcoords="offset points", fontsize=8, ha=side)
         axes.set(title=title, xscale="log", xlabel="CPU microseconds for one face")
         axes.set_xticks(_TICKS, [f"{tick:,}" for tick in _TICKS])
         axes.set_xlim(_TICKS[0], 3 * _TICKS[-1])

@@ -7,6 +7,7 @@ import pytest
 
 import scralign
 from examples import attention, crops, group_photo
+from examples.samples.portrait import Look, portrait
 
 
 def face(left=1.0, right=1.0, mouth=0.0, yaw=0.0, confidence=1.0, visibility=1.0):
@@ -40,6 +41,11 @@ def test_each_state_gives_its_event_once_each_time(faces, frames, event):
     timeline = [(number / 30, attention.states_of(each)) for number, each in enumerate(video)]
     expected = [(1, event), ((60 + frames) / 30, event)] if event else []
     assert list(attention.events(timeline)) == expected
+
+
+@pytest.mark.parametrize(("yawn", "states"), [(0, set()), (1, {"wide open"})])
+def test_the_bundled_model_tells_a_yawn_from_a_smile(yawn, states):
+    assert attention.states_of(scralign.Aligner().find(portrait(Look(yawn=yawn)))) == states
 
 
 def test_sunglasses_do_not_spoil_a_group_photo():
