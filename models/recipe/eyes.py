@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 from scipy.optimize import minimize
 
+from models.recipe.head import LOWER_LID, UPPER_LID
 from models.recipe.portrait import CHEEKS, ROWS, TICKS, Portrait, blend, filled, heights, stroked
 from scralign_service.learning.arrays import Bytes, Flags, Floats, Indices, Random
 from scralign_service.learning.network.descent import cross_entropy
 
-UPPER_LID = [33, 246, 161, 160, 159, 158, 157, 173, 133]
-LOWER_LID = [33, 7, 163, 144, 145, 153, 154, 155, 133]
 _BROW = 52
 # The teacher's height over width. Between these, shut eyes and narrow open ones are mixed.
 _SURELY_SHUT, _SURELY_OPEN = 0.115, 0.2

@@ -12,6 +12,9 @@ from scipy.spatial.transform import Rotation
 from scralign_service.learning.arrays import Flags, Floats, Indices
 
 EYE_CORNERS = (33, 263)
+# The right eye's, from its outer corner.
+UPPER_LID = [33, 246, 161, 160, 159, 158, 157, 173, 133]
+LOWER_LID = [33, 7, 163, 144, 145, 153, 154, 155, 133]
 _SURFACE_STEP = 0.016
 DEPTH_CELL = 3
 # In distances between the eyes' outer corners. A surface this much nearer hides a point.

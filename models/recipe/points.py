@@ -12,7 +12,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.special import softmax
 
-from models.recipe.head import Head
+from models.recipe.head import LOWER_LID, UPPER_LID, Head
 from scralign_service.learning.arrays import Floats
 from scralign_service.learning.face_scheme import FACE_68
 
@@ -20,8 +20,6 @@ from scralign_service.learning.face_scheme import FACE_68
 _JAW = [127, 234, 93, 132, 58, 172, 136, 150, 149, 176, 148, 152]
 _UPPER_BROW, _LOWER_BROW = [70, 63, 105, 66, 107], [46, 53, 52, 65, 55]
 _NOSE_RIDGE = [168, 6, 197, 195, 5, 4]
-_UPPER_LID = [33, 246, 161, 160, 159, 158, 157, 173, 133]
-_LOWER_LID = [133, 155, 154, 153, 145, 144, 163, 7, 33]
 _VERTICES = {31: [98], 32: [97], 33: [2], 48: [61], 49: [39, 40], 50: [37], 51: [0], 57: [17]}
 _VERTICES |= {58: [84, 84, 181], 59: [91, 181], 60: [78], 61: [81, 82], 62: [13], 66: [14]}
 _VERTICES |= {67: [87, 178]}
@@ -53,8 +51,8 @@ def vertex_blends(head: Head) -> Floats:
     blends[:9] = along(_JAW, np.linspace(0, 1, 9))
     blends[17:22] = (along(_UPPER_BROW, fifths) + along(_LOWER_BROW, fifths)) / 2
     blends[27:31] = along(_NOSE_RIDGE, np.linspace(0.06, 1, 4))
-    blends[36:40] = along(_UPPER_LID, np.linspace(0, 1, 4))
-    blends[40:42] = along(_LOWER_LID, [1 / 3, 2 / 3])
+    blends[36:40] = along(UPPER_LID, np.linspace(0, 1, 4))
+    blends[40:42] = along(LOWER_LID[::-1], [1 / 3, 2 / 3])
     for point, vertices in _VERTICES.items():
         blends[point] = unit[vertices].mean(0)
     mirrored = blends[FACE_68.mirror_order(68)][:, head.mirror_order]

@@ -62,10 +62,8 @@ class Workshop:
             np.save(folder / "shut.npy", found)
 
         is_shut = np.load(self.folder("eyes", find_shut_eyes) / "shut.npy")
-        meshes, cloths = (
-            eyes.with_lids_closed(meshes, is_shut, order),
-            sources.cloth_photos(self.photos),
-        )
+        meshes = eyes.with_lids_closed(meshes, is_shut, order)
+        cloths = sources.cloth_photos(self.photos)
         return Studio(photos, meshes, spreads, is_shut.all(1), rule, cloths)
 
     def faces(self, name: str, fill: Callable[[Path], None]) -> list[Sample]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.recipe import coverings, eyes, mouths, movements, sources
-from models.recipe.head import Head
+from models.recipe.head import LOWER_LID, UPPER_LID, Head
 from models.recipe.portrait import SCALE, SIDE, Portrait, filled
 from scralign import InputError
 
@@ -86,8 +86,8 @@ def test_an_eye_that_the_teacher_doubts_is_shut_if_it_has_no_iris():
     has_iris = np.repeat([False, True, False, True], [60, 60, 5, 5])
     meshes, photos = np.zeros((len(ratios), 468, 3)), []
     for mesh, ratio, is_open in zip(meshes, ratios, has_iris, strict=True):
-        along(mesh, eyes.UPPER_LID, 20, 50, 30, -16 * ratio)
-        along(mesh, eyes.LOWER_LID, 20, 50, 30, 16 * ratio)
+        along(mesh, UPPER_LID, 20, 50, 30, -16 * ratio)
+        along(mesh, LOWER_LID, 20, 50, 30, 16 * ratio)
         photo = rng.normal(150, 5, (60, 70)).astype(np.uint8)
         photo[29:32, 20:50] = 220 if is_open else 40
         photo[28:33, 31:39][:, : 8 * is_open] = 20
@@ -95,7 +95,7 @@ def test_an_eye_that_the_teacher_doubts_is_shut_if_it_has_no_iris():
     is_shut = eyes.find_shut_eyes(photos.__getitem__, meshes, order, rng)
     assert (is_shut == ~has_iris[:, None]).all()
     closed = eyes.with_lids_closed(meshes, is_shut & [True, False], order)
-    gaps = closed[:, eyes.LOWER_LID[4], 1] - closed[:, eyes.UPPER_LID[4], 1]
+    gaps = closed[:, LOWER_LID[4], 1] - closed[:, UPPER_LID[4], 1]
     assert gaps / 32 == pytest.approx(np.where(has_iris, ratios, 0.04), abs=0.003)
 
 
