@@ -60,12 +60,7 @@ def main() -> None:
         columns["ours"] |= _turning_heads(aligner, options.photos)
     if not options.alone:
         peer = MediaPipeMesh([case.image for case in load_cases(data / TRAIN, 100, grey=False)])
-
-        def peer_fit(case: Case) -> Points | None:
-            shapes = peer.find(case.image)
-            return None if (n := match(shapes, case.points)) is None else shapes[n][:, :2]
-
-        columns["MediaPipe"] = _measure(peer.find, peer_fit, data, options.photos, grey=False)
+        columns["MediaPipe"] = _measure(peer.find, peer.fit, data, options.photos, grey=False)
     ours = columns["ours"]
     rows = [(name, *(column.get(name) for column in columns.values())) for name in ours]
     print_table("Errors are on the faces that each one finds, or is given", ("", *columns), rows)
