@@ -7,20 +7,15 @@ first request of a kind pays for starting its process, as a user's does.
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-
-import httpx
 
 import scralign
 from benchmarks.labelled_photos import write_labels, write_photos
-from benchmarks.media import scene
 from benchmarks.options import make_parser
 from benchmarks.report import print_table
 from benchmarks.serving import serve
 from benchmarks.timing import Call
 from scralign._aligner import BUNDLED_MODEL
-from scralign._media.images import write_image
 from scralign_service.learning import Recipe, evaluate, train
 from scralign_service.learning.data import check_dataset, read_dataset, write_synthetic_faces
 
@@ -35,12 +30,11 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         serve() as service,
-        service.http() as api,
         scralign.Client(service.url, service.token, cache_dir=folder, telemetry=False) as client,
     ):
         client.upload_model("face", BUNDLED_MODEL)
         rows = []
-        for name, *calls in _jobs(client, api, Path(folder), options.photos):
+        for name, *calls in _jobs(client, Path(folder), options.photos):
             local, remote = map(_seconds, calls)
             rows.append((name, local, remote, remote / local))
     print_table("Seconds", ("", "in this process", "through REST", "ratio"), rows)
@@ -52,9 +46,7 @@ def _seconds(call: Call) -> float:
     return time.perf_counter() - began
 
 
-def _jobs(
-    client: scralign.Client, api: httpx.Client, scratch: Path, most: int
-) -> Iterator[tuple[str, Call, Call]]:
+def _jobs(client: scralign.Client, scratch: Path, most: int) -> Iterator[tuple[str, Call, Call]]:
     write_synthetic_faces(drawn := scratch / "drawn", 100, seed=0)
     for count in (_FEW, most):
         folder = scratch / f"photos-{count}"
@@ -66,9 +58,6 @@ def _jobs(
         lambda: train(read_dataset(scratch / few), Recipe(settings=_TUNING), start_from=start),
         lambda: client.train("tuned", few, start_from="bundled", settings=_TUNING).wait(),
     )
-    for width, height in ((320, 240), (4000, 3000)):
-        write_image(photo := scratch / f"{width}.jpg", scene(width, height)[..., ::-1])
-        yield f"Find in a {width}x{height} JPEG", partial(_find, photo), partial(_try, api, photo)
 
 
 def _dataset_jobs(
@@ -84,14 +73,6 @@ def _dataset_jobs(
         lambda: evaluate(scralign.Aligner(), read_dataset(folder)),
         lambda: client.evaluate("face", [1], folder.name).wait(),
     )
-
-
-def _find(photo: Path) -> None:
-    scralign.Aligner().find(scralign.read_image(photo))
-
-
-def _try(api: httpx.Client, photo: Path) -> None:
-    api.post("/dashboard/models/face/1/trial", content=photo.read_bytes()).raise_for_status()
 
 
 if __name__ == "__main__":
